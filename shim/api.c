@@ -1,0 +1,184 @@
+#include "api.h"
+
+#include "decode/decoders.h"
+#include "decode/fields.h"
+#include "format/basics.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define INDEX_SLOTS 2048U
+#define NAME_BYTES 80
+#define FIRST_UNKNOWN_CUDA 14000U
+
+#define PASTE(a, b) a##b
+#define LIBRARY_KIND(name) PASTE(CS_LIBRARY_, name)
+#define CALL(name, role, decoder, title, signature)                                                                    \
+    {#name, LIBRARY_KIND(LIBRARY), CS_ROLE_##role, &cs_decode_##decoder, title, signature},
+
+static const struct cs_api apis[] = {
+#include "calls/all.def"
+};
+
+static const struct cs_api *by_name[INDEX_SLOTS];
+static pthread_once_t indexed = PTHREAD_ONCE_INIT;
+
+static const struct cs_api **slot_for(const char *name)
+{
+    size_t at = cs_mix_text(0, name) % INDEX_SLOTS;
+
+    while (by_name[at] && strcmp(by_name[at]->name, name) != 0)
+        at = (at + 1) % INDEX_SLOTS;
+    return &by_name[at];
+}
+
+static void build_index(void)
+{
+    for (size_t i = 0; i < CS_COUNT(apis); i++)
+        *slot_for(apis[i].name) = &apis[i];
+}
+
+static const struct cs_api *find(const char *name)
+{
+    pthread_once(&indexed, build_index);
+    return *slot_for(name);
+}
+
+static bool cut(char *name, const char *suffix)
+{
+    if (!cs_ends_with(name, suffix))
+        return false;
+    name[strlen(name) - strlen(suffix)] = 0;
+    return true;
+}
+
+const struct cs_api *cs_api_by_symbol(const char *symbol, bool *per_thread)
+{
+    const char *stem = symbol[0] == '_' && symbol[1] == '_' ? symbol + 2 : symbol;
+    char name[NAME_BYTES];
+
+    if (!(stem[0] == 'c' && stem[1] == 'u') && !(stem[0] == 'n' && (stem[1] == 'v' || stem[1] == 'c')))
+        return NULL;
+    if (strlen(symbol) >= sizeof name)
+        return NULL;
+    memcpy(name, symbol, strlen(symbol) + 1);
+    *per_thread = cut(name, "_ptsz") || cut(name, "_ptds");
+    if (cs_starts_with(name, "cublas"))
+        cut(name, "_64");
+    if (cs_starts_with(name, "__nvJitLink")) { /* as in __nvJitLinkCreate_12_4 */
+        name[2 + strcspn(name + 2, "_")] = 0;
+        return find(name + 2);
+    }
+    return find(name);
+}
+
+static unsigned first_version(const struct cs_api *api)
+{
+    return *api->signature == '@' ? (unsigned)strtoul(api->signature + 1, NULL, 10) : 0;
+}
+
+const struct cs_api *cs_api_by_version(const char *name, unsigned version)
+{
+    static const char *const variants[] = {"_v4", "_v3", "_v2", ""};
+    char symbol[NAME_BYTES];
+
+    for (size_t i = 0; i < CS_COUNT(variants) && version < FIRST_UNKNOWN_CUDA; i++) {
+        size_t length = strnlen(name, sizeof symbol);
+        if (length + sizeof "_v2" > sizeof symbol)
+            break;
+        memcpy(mempcpy(symbol, name, length), variants[i], strlen(variants[i]) + 1);
+        const struct cs_api *api = find(symbol);
+        if (api && api->library == CS_LIBRARY_DRIVER && first_version(api) <= version)
+            return api;
+    }
+    return NULL;
+}
+
+void cs_api_plain_name(const struct cs_api *api, char *name, size_t size)
+{
+    snprintf(name, size, "%s", api->name);
+    char *suffix = strrchr(name, '_');
+    if (suffix && suffix[1] == 'v')
+        *suffix = 0;
+}
+
+static int find_word(const char *const *words, size_t count, const char *word, size_t length)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strlen(words[i]) == length && !memcmp(words[i], word, length))
+            return (int)i;
+    return -1;
+}
+
+struct placer {
+    unsigned registers;
+    unsigned stack_words;
+};
+
+static uint8_t place(struct placer *placer, unsigned words, bool in_memory)
+{
+    bool fits = !in_memory && placer->registers + words <= CS_REGISTER_ARGUMENTS;
+    unsigned at = fits ? placer->registers : CS_REGISTER_ARGUMENTS + placer->stack_words;
+
+    *(fits ? &placer->registers : &placer->stack_words) += words;
+    return (uint8_t)at;
+}
+
+static int parse_field(struct cs_signature *signature, const char *word, size_t length, uint8_t at)
+{
+    const char *equals = memchr(word, '=', length), *type_name = equals ? equals + 1 : word;
+    int type = cs_field_type(type_name, length - (size_t)(type_name - word));
+
+    if (type < 0 || signature->field_count == CS_MAX_SIGNATURE_FIELDS)
+        return -EINVAL;
+    signature->fields[signature->field_count++] =
+        (struct cs_field){word, equals ? (uint8_t)(equals - word) : 0, (uint8_t)type, at};
+    return 0;
+}
+
+static int parse_word(struct cs_signature *signature, struct placer *placer, const char *word, size_t length)
+{
+    static const char *const traits[] = {"+chatter", "+builds", "+value",  "+up",
+                                         "+down",    "+across", "+pinned", "+managed"};
+    static const char *const arguments[CS_ARG_COUNT] = {"stream", "event", "bytes",   "rows",   "dst",
+                                                        "src",    "kind",  "func",    "config", "out",
+                                                        "name",   "image", "version", "flags",  "rank"};
+    static const char *const ignored[] = {"p", "l", "i", "f", "dim3", "word"};
+    enum { FLOAT = 3, DIM3, WORD };
+    const char *star = memchr(word, '*', length);
+    int found = find_word(ignored, CS_COUNT(ignored), word, star ? (size_t)(star - word) : length);
+
+    if (found >= 0) {
+        for (unsigned long n = star ? strtoul(star + 1, NULL, 10) : 1; n && found != FLOAT; n--)
+            place(placer, found == DIM3 ? 2 : 1, found == WORD);
+        return 0;
+    }
+    found = find_word(traits, CS_COUNT(traits), word, length);
+    if (found >= 0) {
+        signature->traits |= (uint16_t)(1U << found);
+        return 0;
+    }
+    found = find_word(arguments, CS_ARG_COUNT, word, length);
+    if (found < 0)
+        return parse_field(signature, word, length, place(placer, 1, false));
+    signature->places[found] = place(placer, 1, false);
+    return 0;
+}
+
+int cs_signature_parse(const char *text, struct cs_signature *signature)
+{
+    struct placer placer = {0};
+
+    *signature = (struct cs_signature){0};
+    memset(signature->places, CS_NO_ARGUMENT, sizeof signature->places);
+    while (*text) {
+        size_t length = strcspn(text, " ");
+        if (*text != '@' && parse_word(signature, &placer, text, length))
+            return -EINVAL;
+        text += length + (text[length] == ' ');
+    }
+    signature->stack_words = (uint8_t)placer.stack_words;
+    return 0;
+}

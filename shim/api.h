@@ -1,0 +1,93 @@
+/* The calls that the shim knows. Each is one row in calls/:
+ *
+ *     CALL(exported name, role, decoder, title of its description, signature)
+ *
+ * A signature has one word for each argument, in order:
+ *     p, l, i, f     a pointer, a 64-bit or 32-bit integer, a float or double, all ignored; p*3 is p p p
+ *     dim3, word*N   a dim3, or a structure of N words, by value
+ *     stream, ...    an argument that a decoder asks for by name: see enum cs_argument
+ *     x=tensor       a field of the configuration, with its label and type: see decode/fields.c
+ * Before them may stand @VERSION, from which cuGetProcAddress gives this variant, and +traits. */
+#pragma once
+
+#include "format/format.h"
+#include "library.h"
+
+#define CS_REGISTER_ARGUMENTS 6
+#define CS_MAX_SIGNATURE_FIELDS 14
+#define CS_NO_ARGUMENT 0xff
+
+struct cs_call;
+
+/* before() may not rely on the arguments being valid. after() runs only if the call succeeded, unless always is set. */
+struct cs_decoder {
+    void (*before)(struct cs_call *call);
+    void (*after)(struct cs_call *call);
+    bool always;
+};
+
+struct cs_api {
+    const char *name;
+    enum cs_library_kind library;
+    enum cs_role role;
+    const struct cs_decoder *decoder;
+    const char *title;
+    const char *signature;
+};
+
+enum cs_argument {
+    CS_ARG_STREAM,
+    CS_ARG_EVENT,
+    CS_ARG_BYTES,
+    CS_ARG_ROWS,
+    CS_ARG_DST,
+    CS_ARG_SRC,
+    CS_ARG_KIND,
+    CS_ARG_FUNC,
+    CS_ARG_CONFIG,
+    CS_ARG_OUT,
+    CS_ARG_NAME,
+    CS_ARG_IMAGE,
+    CS_ARG_VERSION,
+    CS_ARG_FLAGS,
+    CS_ARG_RANK,
+    CS_ARG_COUNT,
+};
+
+enum cs_trait {
+    CS_TRAIT_CHATTER = 1 << 0, /* made so often that it gets a stack only when it is slow */
+    CS_TRAIT_BUILDS = 1 << 1,
+    CS_TRAIT_VALUE = 1 << 2, /* returns something other than a status */
+    CS_TRAIT_UP = 1 << 3,
+    CS_TRAIT_DOWN = 1 << 4,
+    CS_TRAIT_ACROSS = 1 << 5,
+    CS_TRAIT_PINNED = 1 << 6,
+    CS_TRAIT_MANAGED = 1 << 7,
+};
+
+struct cs_field {
+    const char *label; /* not terminated */
+    uint8_t label_length;
+    uint8_t type;
+    uint8_t place;
+};
+
+/* A place is a register's number, or CS_REGISTER_ARGUMENTS plus a word's number on the stack. */
+struct cs_signature {
+    uint8_t places[CS_ARG_COUNT];
+    uint8_t stack_words;
+    uint8_t field_count;
+    uint16_t traits;
+    struct cs_field fields[CS_MAX_SIGNATURE_FIELDS];
+};
+
+/* The row for an exported name, with or without a suffix such as _ptsz, or NULL. */
+const struct cs_api *cs_api_by_symbol(const char *symbol, bool *per_thread);
+
+/* The row that cuGetProcAddress gives for this name and CUDA version, or NULL. */
+const struct cs_api *cs_api_by_version(const char *name, unsigned version);
+
+/* The name that a programmer writes: without _v2. */
+void cs_api_plain_name(const struct cs_api *api, char *name, size_t size);
+
+int cs_signature_parse(const char *text, struct cs_signature *signature);

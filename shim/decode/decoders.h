@@ -1,0 +1,31 @@
+/* Decoders turn a call's arguments into its key. They run after the call, so the real library has vouched for every
+ * pointer that they follow. */
+#pragma once
+
+#include "call.h"
+
+extern const struct cs_decoder cs_decode_plain, cs_decode_fields, cs_decode_entry_point, cs_decode_warm_mark;
+
+extern const struct cs_decoder cs_decode_module, cs_decode_unload, cs_decode_function, cs_decode_launch,
+    cs_decode_runtime_launch, cs_decode_graph_build, cs_decode_graph_launch;
+
+extern const struct cs_decoder cs_decode_begin_capture, cs_decode_end_capture;
+
+extern const struct cs_decoder cs_decode_copy, cs_decode_copy_2d, cs_decode_copy_3d, cs_decode_copy_batch,
+    cs_decode_copy_3d_batch, cs_decode_memory, cs_decode_wait;
+
+extern const struct cs_decoder cs_decode_backend_create, cs_decode_backend_destroy, cs_decode_backend_set,
+    cs_decode_backend_get, cs_decode_backend_finalize, cs_decode_backend_execute;
+
+/* A small number that stands for a CUDA event. */
+uint64_t cs_event_number(uint64_t event);
+
+/* Whether the key's stream is being captured into a graph. */
+bool cs_is_captured(const struct cs_key *key);
+
+/* Records thread->hashing_ns as the shim's own time. */
+void cs_note_hashing(struct cs_thread *thread, uint64_t start_ns);
+
+/* Around fork(). */
+void cs_backend_pause(void);
+void cs_backend_resume(bool in_child);

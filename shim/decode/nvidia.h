@@ -1,0 +1,139 @@
+/* The layouts and numbers of NVIDIA's that the shim relies on, so that it builds without the toolkit.
+ * tests/real/declarations.cpp holds each against the real headers. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* The start of both CUlaunchConfig and cudaLaunchConfig_t. */
+struct cs_launch_config {
+    unsigned grid_block_and_shared[8];
+    void *stream;
+};
+
+struct cs_fatbin_header {
+    uint32_t magic;
+    uint16_t version;
+    uint16_t header_bytes;
+    uint64_t bytes;
+};
+
+enum { CS_CU_HOST = 1, CS_CU_DEVICE = 2, CS_CU_ARRAY = 3, CS_CU_UNIFIED = 4 };
+enum { CS_CU_POINTER_MEMORY_TYPE = 2, CS_CU_POINTER_IS_MANAGED = 8, CS_CU_OPERAND_POINTER = 1 };
+enum { CS_KIND_HOST_TO_HOST, CS_KIND_HOST_TO_DEVICE, CS_KIND_DEVICE_TO_HOST, CS_KIND_DEVICE_TO_DEVICE };
+
+struct cs_copy_end {
+    int type;
+    const void *host;
+    uint64_t device;
+    void *array;
+};
+
+struct cs_copy_2d {
+    struct {
+        size_t offset[2];
+        struct cs_copy_end end;
+        size_t pitch;
+    } from, to;
+    size_t width_bytes;
+    size_t height;
+};
+
+/* CUDA_MEMCPY3D and CUDA_MEMCPY3D_PEER. */
+struct cs_copy_3d {
+    struct {
+        size_t offset[4];
+        struct cs_copy_end end;
+        void *context;
+        size_t pitch[2];
+    } from, to;
+    size_t width_bytes;
+    size_t height;
+    size_t depth;
+};
+
+struct cs_copy_3d_operation {
+    struct {
+        int type;
+        uint64_t pointer;
+        size_t rest[3];
+    } from, to;
+    size_t extent[3];
+    int order_and_flags[2];
+};
+
+enum { CS_LT_LAYOUT_TYPE, CS_LT_LAYOUT_ORDER, CS_LT_LAYOUT_ROWS, CS_LT_LAYOUT_COLUMNS, CS_LT_LAYOUT_BATCH = 5 };
+enum { CS_LT_COMPUTE_TYPE = 0, CS_LT_TRANSPOSE_A = 3, CS_LT_TRANSPOSE_B = 4, CS_LT_EPILOGUE = 7 };
+
+/* cuDNN's backend API: our name, NVIDIA's, and the number. */
+#define CS_BACKEND_NUMBERS(X)                                                                                          \
+    X(TYPE_HANDLE, CUDNN_TYPE_HANDLE, 0)                                                                               \
+    X(TYPE_BOOLEAN, CUDNN_TYPE_BOOLEAN, 2)                                                                             \
+    X(TYPE_INT64, CUDNN_TYPE_INT64, 3)                                                                                 \
+    X(TYPE_FLOAT, CUDNN_TYPE_FLOAT, 4)                                                                                 \
+    X(TYPE_DOUBLE, CUDNN_TYPE_DOUBLE, 5)                                                                               \
+    X(TYPE_POINTER, CUDNN_TYPE_VOID_PTR, 6)                                                                            \
+    X(TYPE_DESCRIPTOR, CUDNN_TYPE_BACKEND_DESCRIPTOR, 15)                                                              \
+    X(TYPE_CHAR, CUDNN_TYPE_CHAR, 24)                                                                                  \
+    X(TYPE_FRACTION, CUDNN_TYPE_FRACTION, 26)                                                                          \
+    X(TYPE_LAST, CUDNN_TYPE_MOE_GROUPED_MATMUL_MODE, 30)                                                               \
+    X(KIND_POINTWISE, CUDNN_BACKEND_POINTWISE_DESCRIPTOR, 0)                                                           \
+    X(KIND_CONVOLUTION, CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR, 1)                                                       \
+    X(KIND_PLAN, CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR, 5)                                                           \
+    X(KIND_CONV_FORWARD, CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR, 10)                                   \
+    X(KIND_CONV_FILTER, CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR, 11)                            \
+    X(KIND_CONV_DATA, CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR, 12)                                \
+    X(KIND_POINTWISE_OP, CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR, 13)                                             \
+    X(KIND_GRAPH, CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR, 15)                                                         \
+    X(KIND_VARIANT_PACK, CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR, 16)                                                    \
+    X(KIND_TENSOR, CUDNN_BACKEND_TENSOR_DESCRIPTOR, 17)                                                                \
+    X(KIND_MATMUL, CUDNN_BACKEND_OPERATION_MATMUL_DESCRIPTOR, 19)                                                      \
+    X(KIND_REDUCTION, CUDNN_BACKEND_OPERATION_REDUCTION_DESCRIPTOR, 22)                                                \
+    X(KIND_RESAMPLE_FORWARD, CUDNN_BACKEND_OPERATION_RESAMPLE_FWD_DESCRIPTOR, 25)                                      \
+    X(KIND_RESAMPLE_BACKWARD, CUDNN_BACKEND_OPERATION_RESAMPLE_BWD_DESCRIPTOR, 26)                                     \
+    X(KIND_NORM_FORWARD, CUDNN_BACKEND_OPERATION_NORM_FORWARD_DESCRIPTOR, 29)                                          \
+    X(KIND_NORM_BACKWARD, CUDNN_BACKEND_OPERATION_NORM_BACKWARD_DESCRIPTOR, 30)                                        \
+    X(KIND_ATTENTION_FORWARD, CUDNN_BACKEND_OPERATION_SDPA_FWD_DESCRIPTOR, 41)                                         \
+    X(KIND_ATTENTION_BACKWARD, CUDNN_BACKEND_OPERATION_SDPA_BWD_DESCRIPTOR, 43)                                        \
+    X(POINTWISE_MODE, CUDNN_ATTR_POINTWISE_MODE, 0)                                                                    \
+    X(MODE_EXP, CUDNN_POINTWISE_EXP, 13)                                                                               \
+    X(CONV_DILATION, CUDNN_ATTR_CONVOLUTION_DILATIONS, 102)                                                            \
+    X(CONV_STRIDE, CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, 103)                                                         \
+    X(CONV_PADDING, CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, 105)                                                          \
+    X(PLAN_JSON, CUDNN_ATTR_EXECUTION_PLAN_JSON_REPRESENTATION, 405)                                                   \
+    X(PLAN_KERNEL_CACHE, CUDNN_ATTR_EXECUTION_PLAN_KERNEL_CACHE, 406)                                                  \
+    X(FORWARD_CONV, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC, 702)                                           \
+    X(FORWARD_W, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W, 703)                                                      \
+    X(FORWARD_X, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X, 704)                                                      \
+    X(DATA_CONV, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_CONV_DESC, 708)                                             \
+    X(DATA_W, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_W, 709)                                                        \
+    X(DATA_X, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DX, 710)                                                       \
+    X(FILTER_CONV, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_CONV_DESC, 714)                                         \
+    X(FILTER_W, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DW, 715)                                                   \
+    X(FILTER_X, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_X, 716)                                                    \
+    X(POINTWISE_DESC, CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR, 750)                                               \
+    X(POINTWISE_X, CUDNN_ATTR_OPERATION_POINTWISE_XDESC, 751)                                                          \
+    X(GRAPH_OPERATIONS, CUDNN_ATTR_OPERATIONGRAPH_OPS, 801)                                                            \
+    X(TENSOR_ALIGNMENT, CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, 900)                                                         \
+    X(TENSOR_TYPE, CUDNN_ATTR_TENSOR_DATA_TYPE, 901)                                                                   \
+    X(TENSOR_DIMENSIONS, CUDNN_ATTR_TENSOR_DIMENSIONS, 902)                                                            \
+    X(TENSOR_STRIDES, CUDNN_ATTR_TENSOR_STRIDES, 903)                                                                  \
+    X(TENSOR_UID, CUDNN_ATTR_TENSOR_UNIQUE_ID, 906)                                                                    \
+    X(PACK_FIRST, CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, 1000)                                                            \
+    X(PACK_LAST, CUDNN_ATTR_VARIANT_PACK_OVERRIDE_STRIDES, 1012)                                                       \
+    X(MATMUL_A, CUDNN_ATTR_OPERATION_MATMUL_ADESC, 1520)                                                               \
+    X(MATMUL_B, CUDNN_ATTR_OPERATION_MATMUL_BDESC, 1521)                                                               \
+    X(REDUCTION_X, CUDNN_ATTR_OPERATION_REDUCTION_XDESC, 1610)                                                         \
+    X(RESAMPLE_X, CUDNN_ATTR_OPERATION_RESAMPLE_FWD_XDESC, 1710)                                                       \
+    X(RESAMPLE_DX, CUDNN_ATTR_OPERATION_RESAMPLE_BWD_DXDESC, 1720)                                                     \
+    X(NORM_FORWARD_X, CUDNN_ATTR_OPERATION_NORM_FWD_XDESC, 2002)                                                       \
+    X(NORM_BACKWARD_X, CUDNN_ATTR_OPERATION_NORM_BWD_XDESC, 2101)                                                      \
+    X(RNG_SEED, CUDNN_ATTR_OPERATION_RNG_SEED, 2311)                                                                   \
+    X(ATTENTION_FORWARD_Q, CUDNN_ATTR_OPERATION_SDPA_FWD_QDESC, 2800)                                                  \
+    X(ATTENTION_FORWARD_K, CUDNN_ATTR_OPERATION_SDPA_FWD_KDESC, 2801)                                                  \
+    X(ATTENTION_BACKWARD_Q, CUDNN_ATTR_OPERATION_SDPA_BWD_QDESC, 2851)                                                 \
+    X(ATTENTION_BACKWARD_K, CUDNN_ATTR_OPERATION_SDPA_BWD_KDESC, 2852)
+
+#define CS_DECLARE(ours, theirs, number) CS_BACKEND_##ours = (number),
+enum { CS_BACKEND_NUMBERS(CS_DECLARE) };
+#undef CS_DECLARE

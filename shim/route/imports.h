@@ -1,0 +1,16 @@
+/* The dynamic linker's route. The shim exports no CUDA name. It lets the loader bind each import as it always would,
+ * and then points the import at a thunk, so every caller still reaches its own copy of a library, and a probe for a
+ * function that is absent still fails. */
+#pragma once
+
+#include "route/slot.h"
+
+/* Catches up with what was loaded and unloaded. It takes the loader's lock. */
+void cs_imports_update(void);
+
+/* For the first call through an import that the loader has yet to bind. Returns what the import now leads to, or NULL
+ * where several objects define the symbol, so that only the loader can choose. */
+void *cs_import_bind(const struct cs_slot *unbound);
+
+/* After the loader has chosen. Returns what the import now leads to. */
+void *cs_import_adopt(const struct cs_slot *unbound);

@@ -1,0 +1,115 @@
+/* The hooks in the loader: the dlsym route, and the moments at which new objects are noticed. */
+#include "loads.h"
+#include "record/clock.h"
+#include "route/imports.h"
+#include "session.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+
+#define EXPORT __attribute__((visibility("default")))
+
+enum hook { DLSYM, DLOPEN, DLCLOSE };
+
+static void *next_functions[3];
+
+/* Whoever would have served the call without us, which may be another preloaded library. */
+static void *next(enum hook hook)
+{
+    static const char *const names[] = {"dlsym", "dlopen", "dlclose"};
+
+    if (!__atomic_load_n(&next_functions[DLCLOSE], __ATOMIC_ACQUIRE)) {
+        void *(*libc_dlsym)(void *, const char *) = dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5");
+        for (size_t i = 0; i < CS_COUNT(names); i++)
+            __atomic_store_n(&next_functions[i], libc_dlsym(RTLD_NEXT, names[i]), __ATOMIC_RELEASE);
+    }
+    return __atomic_load_n(&next_functions[hook], __ATOMIC_RELAXED);
+}
+
+/* A sanitizer looks symbols up while it starts, when libc's functions, which it replaces, do not work yet. */
+static void update(void)
+{
+    int saved = errno;
+
+    if (cs_session_started())
+        cs_imports_update();
+    errno = saved;
+}
+
+static void *wrapping_dlsym(void *handle, const char *name, const uintptr_t *return_slot)
+{
+    void *(*real_dlsym)(void *, const char *) = next(DLSYM);
+    void *symbol = real_dlsym(handle, name);
+
+    return symbol ? cs_wrap_symbol(name, symbol, *return_slot) : NULL;
+}
+
+void *cs_choose_dlsym(void *handle, const char *name, const uintptr_t *return_slot)
+{
+    void *(*real_dlsym)(void *, const char *) = next(DLSYM);
+    bool per_thread;
+
+    if (!cs_session_started() || cs_thread_is_busy())
+        return real_dlsym;
+    cs_load_settle(return_slot, true);
+    update();
+    if (handle == RTLD_NEXT || !name || !cs_api_by_symbol(name, &per_thread))
+        return real_dlsym;
+    /* What is not global may yet be in the caller's own scope, which only a call from there can see. */
+    if (handle == RTLD_DEFAULT && !real_dlsym(handle, name))
+        return real_dlsym;
+    return wrapping_dlsym;
+}
+
+static void *timed_dlopen(const char *path, int mode, const uintptr_t *return_slot)
+{
+    void *(*real_dlopen)(const char *, int) = next(DLOPEN);
+    void *handle = real_dlopen(path, mode);
+
+    cs_load_end(return_slot);
+    update();
+    return handle;
+}
+
+void *cs_choose_dlopen(const char *path, int mode, const uintptr_t *return_slot)
+{
+    void *real_dlopen = next(DLOPEN);
+
+    if (!cs_session_started() || cs_thread_is_busy())
+        return real_dlopen;
+    cs_load_settle(return_slot, false);
+    update();
+    if (!path || mode & RTLD_NOLOAD)
+        return real_dlopen;
+    cs_load_begin(path, return_slot);
+    /* Only a plain path means the same whoever asks. The end of any other dlopen has to be estimated. */
+    return strchr(path, '/') && !strchr(path, '$') ? (void *)timed_dlopen : real_dlopen;
+}
+
+EXPORT int dlclose(void *handle)
+{
+    int (*real_dlclose)(void *) = next(DLCLOSE);
+    int result = real_dlclose(handle);
+
+    update();
+    return result;
+}
+
+/* The _init of each object calls this profiling hook if it exists: after relocation, before any constructor. So calls
+ * made by constructors are seen. An object without such an _init is noticed at the next dlopen or dlsym. */
+EXPORT void __gmon_start__(void); // NOLINT(bugprone-reserved-identifier)
+EXPORT void __gmon_start__(void)  // NOLINT(bugprone-reserved-identifier)
+{
+    cs_session_start();
+    cs_load_progress();
+    update();
+}
+
+__attribute__((constructor)) static void construct(int count, char **arguments)
+{
+    (void)count;
+    next(DLSYM);
+    cs_session_start();
+    cs_session_set_arguments(arguments);
+    update();
+}

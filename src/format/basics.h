@@ -1,0 +1,50 @@
+/* Small things that every part uses. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/param.h>
+
+#define CS_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define CS_US 1000ULL
+#define CS_MS 1000000ULL
+#define CS_SECOND 1000000000ULL
+#define CS_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+
+/* a - b, or 0 where that would be negative. */
+static inline uint64_t cs_excess(uint64_t a, uint64_t b)
+{
+    return a > b ? a - b : 0;
+}
+
+/* Adds value to a running hash. It tells things apart; it is no defence against an adversary. */
+static inline uint64_t cs_mix(uint64_t hash, uint64_t value)
+{
+    __uint128_t product = (__uint128_t)(hash ^ value ^ 0x2d358dccaa6c78a5ULL) * 0x9e3779b97f4a7c15ULL;
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+static inline uint64_t cs_mix_text(uint64_t hash, const char *text)
+{
+    for (; *text; text++)
+        hash = cs_mix(hash, (unsigned char)*text);
+    return cs_mix(hash, 0);
+}
+
+static inline const char *cs_basename(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+static inline int cs_starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static inline int cs_ends_with(const char *text, const char *suffix)
+{
+    size_t length = strlen(text), tail = strlen(suffix);
+    return length >= tail && strcmp(text + length - tail, suffix) == 0;
+}

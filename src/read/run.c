@@ -1,0 +1,201 @@
+#include "read/run.h"
+
+#include "base/map.h"
+#include "base/words.h"
+#include "read/trace.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <sys/stat.h>
+
+#define HOW_TO_RECORD "record one with: coldspot run -- PROGRAM"
+
+struct member {
+    char *path;
+    char run_id[CS_RUN_ID_BYTES + 1];
+    uint64_t start_epoch_ns;
+};
+
+struct listing {
+    CS_VECTOR(struct member) members;
+    CS_VECTOR(char *) errors;
+};
+
+static void free_listing(struct listing *listing)
+{
+    CS_EACH(member, listing->members)
+        free(member->path);
+    CS_EACH(error, listing->errors)
+        free(*error);
+    free(listing->members.items);
+    free(listing->errors.items);
+}
+
+static void add_member(struct listing *listing, const char *path)
+{
+    struct cs_file_header header;
+    char *error = NULL;
+
+    if (cs_trace_read_header(path, &header, &error)) {
+        *CS_PUSH(listing->errors) = error;
+        return;
+    }
+    struct member *member = CS_PUSH(listing->members);
+    member->path = cs_copy(path);
+    member->start_epoch_ns = header.start_epoch_ns;
+    memcpy(member->run_id, header.run_id, CS_RUN_ID_BYTES);
+}
+
+static int compare_members(const void *left, const void *right)
+{
+    const struct member *a = left, *b = right;
+
+    return a->start_epoch_ns != b->start_epoch_ns ? CS_COMPARE(a->start_epoch_ns, b->start_epoch_ns)
+                                                  : strcmp(a->path, b->path);
+}
+
+/* Names that begin with a dot are what macOS leaves beside each file that it copies. */
+static int list_directory(struct listing *listing, const char *path)
+{
+    DIR *directory = opendir(path);
+
+    if (!directory)
+        return -errno;
+    for (const struct dirent *entry; (entry = readdir(directory));)
+        if (cs_ends_with(entry->d_name, CS_TRACE_SUFFIX) && !cs_starts_with(entry->d_name, "._")) {
+            char *file = cs_format("%s%s%s", path, cs_ends_with(path, "/") ? "" : "/", entry->d_name);
+            add_member(listing, file);
+            free(file);
+        }
+    closedir(directory);
+    CS_SORT(listing->members, compare_members);
+    return 0;
+}
+
+static void name_other_runs(struct cs_run *run, const struct listing *listing, const char *place, const char *taken)
+{
+    struct cs_map seen = {0};
+    char *others = NULL;
+
+    CS_EACH(member, listing->members) {
+        size_t count = cs_map_count(&seen);
+        if (strcmp(member->run_id, taken) != 0 && cs_map_intern(&seen, cs_mix_text(0, member->run_id), count) == count &&
+            count < 8)
+            cs_append(&others, "%s%s", count ? ", " : "", member->run_id);
+    }
+    if (others)
+        *CS_PUSH(run->warnings) = cs_format("%s holds %zu runs; reading the newest, %s. Choose another with --run: %s%s",
+                                            place, cs_map_count(&seen) + 1, taken, others,
+                                            cs_map_count(&seen) > 8 ? ", ..." : "");
+    free(others);
+    cs_map_free(&seen);
+}
+
+static bool is_taken(struct cs_map *taken, const char *path)
+{
+    struct stat status = {0};
+    size_t count = cs_map_count(taken);
+
+    return !stat(path, &status) && cs_map_intern(taken, cs_mix(cs_mix(0, status.st_dev), status.st_ino), count) != count;
+}
+
+static int take_place(struct cs_run *run, struct cs_map *taken, const char *place, const char *run_id, char **error)
+{
+    struct listing listing = {0};
+    int status = list_directory(&listing, place);
+    bool found = false;
+
+    if (status == -ENOTDIR)
+        add_member(&listing, place);
+    const char *wanted = run_id;
+    if (!wanted && listing.members.count) {
+        wanted = listing.members.items[listing.members.count - 1].run_id;
+        name_other_runs(run, &listing, place, wanted);
+    }
+    CS_EACH(member, listing.members) {
+        found |= wanted && !strcmp(member->run_id, wanted);
+        if (wanted && !strcmp(member->run_id, wanted) && !is_taken(taken, member->path))
+            *CS_PUSH(run->paths) = cs_copy(member->path);
+    }
+    CS_EACH(problem, listing.errors)
+        *CS_PUSH(run->warnings) = cs_format("%s; leaving it out", *problem);
+    if (found)
+        status = 0;
+    else if (listing.members.count)
+        *error = cs_format("%s holds no run %s", place, run_id);
+    else if (listing.errors.count)
+        *error = cs_copy(listing.errors.items[0]);
+    else if (status)
+        *error = cs_format("cannot read %s: %s; " HOW_TO_RECORD, place, strerror(-status));
+    else
+        *error = cs_format("%s holds no trace (no " CS_TRACE_SUFFIX " file); " HOW_TO_RECORD, place);
+    free_listing(&listing);
+    return found ? 0 : -ENOENT;
+}
+
+static uint64_t newest_start(const char *path)
+{
+    struct listing listing = {0};
+
+    list_directory(&listing, path);
+    uint64_t newest = listing.members.count ? listing.members.items[listing.members.count - 1].start_epoch_ns : 0;
+    free_listing(&listing);
+    return newest;
+}
+
+static char *find_newest(void)
+{
+    DIR *directory = opendir(".");
+    uint64_t newest = 0;
+    char *name = NULL;
+
+    for (const struct dirent *entry; directory && (entry = readdir(directory));) {
+        uint64_t start = entry->d_type == DT_REG || !strcmp(entry->d_name, "..") ? 0 : newest_start(entry->d_name);
+        if (start > newest) {
+            free(name);
+            name = cs_copy(entry->d_name);
+            newest = start;
+        }
+    }
+    if (directory)
+        closedir(directory);
+    return name;
+}
+
+int cs_run_find(struct cs_run *run, char *const *places, size_t count, const char *run_id, char **error)
+{
+    char *newest = count ? NULL : find_newest();
+    struct cs_map taken = {0};
+    int status = 0;
+
+    *run = (struct cs_run){0};
+    if (!count && !newest) {
+        *error = cs_copy("no trace in this directory; " HOW_TO_RECORD);
+        return -ENOENT;
+    }
+    for (size_t i = 0; i < MAX(count, 1) && !status; i++) {
+        const char *place = newest ? newest : places[i];
+        char *name = cs_printable(place, strlen(place));
+        status = take_place(run, &taken, place, run_id, error);
+        if (i < 3 || i + 1 == count)
+            cs_append(&run->name, "%s%s", !i ? "" : i > 3 ? " ... " : " ", name);
+        free(name);
+    }
+    free(newest);
+    cs_map_free(&taken);
+    if (status)
+        cs_run_free(run);
+    return status;
+}
+
+void cs_run_free(struct cs_run *run)
+{
+    CS_EACH(path, run->paths)
+        free(*path);
+    CS_EACH(warning, run->warnings)
+        free(*warning);
+    free(run->paths.items);
+    free(run->warnings.items);
+    free(run->name);
+    *run = (struct cs_run){0};
+}

@@ -1,0 +1,146 @@
+#include "record/facts.h"
+
+#include "record/define.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Only these are recorded: the rest of an environment is private. */
+static const char *const allowed_variables[] = {
+    "CUDA_CACHE_DISABLE",
+    "CUDA_CACHE_MAXSIZE",
+    "CUDA_FORCE_PTX_JIT",
+    "CUDA_LAUNCH_BLOCKING",
+    "CUDA_MODULE_LOADING",
+    "CUDA_VISIBLE_DEVICES",
+    "JAX_PLATFORMS",
+    "PYTORCH_ALLOC_CONF",
+    "PYTORCH_CUDA_ALLOC_CONF",
+    "PYTORCH_NO_CUDA_MEMORY_CACHING",
+    "TORCH_CUDNN_V8_API_DISABLED",
+    "TORCH_CUDNN_V8_API_LRU_CACHE_LIMIT",
+};
+
+static const char *const rank_variables[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"};
+
+/* Whether a word of the name, as in --hf-token or API_KEY, says that its value is a secret. */
+static bool names_a_secret(const char *name, size_t length)
+{
+    static const char *const endings[] = {"token",      "secret", "password",    "passwd", "pass",       "pwd",
+                                          "passphrase", "key",    "credentials", "auth",   "credential", "bearer"};
+
+    for (size_t end = 1; end <= length; end++)
+        for (size_t i = 0; i < CS_COUNT(endings) && (end == length || !isalpha((unsigned char)name[end])); i++) {
+            size_t size = strlen(endings[i]);
+            if (size <= end && !strncasecmp(name + end - size, endings[i], size))
+                return true;
+        }
+    return false;
+}
+
+static bool looks_like_a_token(const char *text)
+{
+    static const char *const prefixes[] = {"hf_", "sk-", "ghp_", "github_pat_", "glpat-", "AKIA", "xoxb-", "eyJ"};
+    size_t length = strlen(text);
+
+    for (size_t i = 0; i < CS_COUNT(prefixes); i++)
+        if (cs_starts_with(text, prefixes[i]) && length >= 20 && !strchr(text, '/') && !cs_ends_with(text, ".py"))
+            return true;
+    return false;
+}
+
+/* Returns whether the next argument is this one's secret value. */
+static bool put_argument(FILE *out, const char *argument)
+{
+    const char *equals = strchr(argument, '='), *scheme = strstr(argument, "://");
+    const char *value = equals && (!scheme || equals < scheme) ? equals + 1 : argument;
+
+    fwrite(argument, 1, (size_t)(value - argument), out);
+    if ((value > argument && names_a_secret(argument, (size_t)(equals - argument))) || looks_like_a_token(value)) {
+        fputs("***", out);
+    } else if (strpbrk(value, " \t\n")) { /* a script or a prompt, which may hold anything */
+        fputs("'...'", out);
+    } else if (scheme) {
+        const char *host = scheme + 3, *at = memrchr(host, '@', strcspn(host, "/?"));
+        const char *rest = at ? at : host;
+        fprintf(out, "%.*s%s%.*s%s", (int)(host - value), value, at ? "***" : "", (int)strcspn(rest, "?"), rest,
+                strchr(rest, '?') ? "?***" : "");
+    } else {
+        fputs(value, out);
+    }
+    return *argument == '-' && !equals && names_a_secret(argument, strlen(argument));
+}
+
+static void record_command(char *const *arguments)
+{
+    char command[CS_MAX_TEXT_BYTES] = "";
+    FILE *out = fmemopen(command, sizeof command - 1, "w");
+    bool secret = false;
+
+    if (!out)
+        return;
+    for (size_t i = 0; arguments && arguments[i]; i++) {
+        fputs(i ? " " : "", out);
+        if (secret && !cs_starts_with(arguments[i], "--")) {
+            fputs("***", out);
+            secret = false;
+        } else if (!i || !access(arguments[i], F_OK)) {
+            fputs(arguments[i], out);
+            secret = false;
+        } else {
+            secret = put_argument(out, arguments[i]);
+        }
+    }
+    fclose(out);
+    cs_define_fact("command", command);
+}
+
+/* Where the driver keeps what it compiled from PTX, as found before the first CUDA call. */
+static const char *jit_cache_state(void)
+{
+    const char *given = getenv("CUDA_CACHE_PATH"), *home = getenv("HOME"), *off = getenv("CUDA_CACHE_DISABLE");
+    char path[PATH_MAX];
+    struct stat status;
+
+    if (off && !strcmp(off, "1"))
+        return "off";
+    if (!(given && *given) && !(home && *home))
+        return "unwritable";
+    snprintf(path, sizeof path, given && *given ? "%s" : "%s/.nv/ComputeCache", given && *given ? given : home);
+    bool existed = !stat(path, &status);
+    for (char *slash; stat(path, &status) && (slash = strrchr(path, '/'));)
+        slash[slash == path && slash[1]] = 0;
+    if (stat(*path ? path : ".", &status) || !S_ISDIR(status.st_mode) || access(*path ? path : ".", W_OK))
+        return "unwritable";
+    return existed ? "present" : "new";
+}
+
+void cs_record_process_facts(char *const *arguments)
+{
+    char text[PATH_MAX] = "";
+
+    record_command(arguments);
+    gethostname(text, sizeof text - 1);
+    cs_define_fact("host", text);
+    if (getcwd(text, sizeof text))
+        cs_define_fact("directory", text);
+    cs_define_fact("recorder", CS_VERSION);
+    cs_define_fact("jit-cache", jit_cache_state());
+    for (size_t i = 0; i < CS_COUNT(rank_variables); i++) {
+        const char *rank = getenv(rank_variables[i]);
+        if (rank && isdigit((unsigned char)*rank)) {
+            cs_define_fact("rank", rank);
+            break;
+        }
+    }
+    for (size_t i = 0; i < CS_COUNT(allowed_variables); i++) {
+        const char *value = getenv(allowed_variables[i]);
+        snprintf(text, sizeof text, "env.%s", allowed_variables[i]);
+        if (value)
+            cs_define_fact(text, value);
+    }
+}

@@ -1,0 +1,228 @@
+#include "record/file.h"
+
+#include "record/clock.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* No descriptor stays open, since the program may close and reuse any. The file is opened anew for each chunk. */
+static struct {
+    char path[PATH_MAX];
+    dev_t device;
+    ino_t inode;
+    uint64_t bytes;
+    uint64_t max_bytes;
+    bool broken;
+    struct cs_file_header *header;
+} file;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static int cancel_state;
+static bool complained;
+
+void cs_lock(void)
+{
+    int state;
+
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+    pthread_mutex_lock(&lock);
+    cancel_state = state;
+}
+
+void cs_unlock(void)
+{
+    int state = cancel_state;
+
+    pthread_mutex_unlock(&lock);
+    pthread_setcancelstate(state, NULL);
+}
+
+static bool exceeds_size_limit(uint64_t bytes)
+{
+    struct rlimit limit;
+
+    return !getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur != RLIM_INFINITY && bytes > limit.rlim_cur;
+}
+
+/* Writing to a closed pipe, or past the size limit, would raise a signal in the program. */
+static bool stderr_can_take(size_t bytes)
+{
+    struct pollfd state = {.fd = STDERR_FILENO, .events = POLLOUT};
+    struct stat status;
+
+    if (poll(&state, 1, 0) != 1 || state.revents != POLLOUT || fstat(STDERR_FILENO, &status))
+        return false;
+    return !S_ISREG(status.st_mode) || !exceeds_size_limit((uint64_t)status.st_size + bytes);
+}
+
+void cs_complain(const char *format, ...)
+{
+    char line[PATH_MAX + 200] = "coldspot: ";
+    size_t length = strlen(line);
+    va_list arguments;
+
+    if (__atomic_exchange_n(&complained, true, __ATOMIC_RELAXED))
+        return;
+    va_start(arguments, format);
+    vsnprintf(line + length, sizeof line - length - 1, format, arguments);
+    va_end(arguments);
+    for (; line[length]; length++)
+        if ((unsigned char)line[length] < ' ')
+            line[length] = '?';
+    line[length++] = '\n';
+    if (stderr_can_take(length))
+        (void)!write(STDERR_FILENO, line, length);
+}
+
+/* Blocks are reserved before they are mapped, or a full disk would be a SIGBUS. */
+static int extend(int descriptor, uint32_t bytes, void **mapping)
+{
+    int error;
+
+    if (exceeds_size_limit(file.bytes + bytes))
+        return -EFBIG;
+    do
+        error = posix_fallocate(descriptor, (off_t)file.bytes, bytes);
+    while (error == EINTR);
+    if (error)
+        return -error;
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, (off_t)file.bytes);
+    if (memory == MAP_FAILED)
+        return -errno;
+    madvise(memory, bytes, MADV_DONTFORK);
+#ifdef MADV_POPULATE_WRITE
+    madvise(memory, bytes, MADV_POPULATE_WRITE);
+#endif
+    file.bytes += bytes;
+    *mapping = memory;
+    return 0;
+}
+
+static int open_new(const char *directory)
+{
+    char host[HOST_NAME_MAX + 1] = "", again[16] = "";
+
+    gethostname(host, sizeof host - 1);
+    for (char *slash = strchr(host, '/'); slash; slash = strchr(slash, '/'))
+        *slash = '_';
+    for (unsigned attempt = 1; attempt < 100000; attempt++) {
+        if (snprintf(file.path, sizeof file.path, "%s/%s.%d%s" CS_TRACE_SUFFIX, directory, host, (int)getpid(),
+                     again) >= (int)sizeof file.path)
+            return -ENAMETOOLONG;
+        int descriptor = open(file.path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        if (descriptor >= 0 || errno != EEXIST)
+            return descriptor >= 0 ? descriptor : -errno;
+        snprintf(again, sizeof again, "-%u", attempt + 1);
+    }
+    return -EEXIST;
+}
+
+int cs_file_create(const struct cs_settings *settings, uint64_t start_ns, uint64_t origin_ns)
+{
+    struct stat status;
+    void *memory = NULL;
+    int error = cs_make_directory(settings->directory);
+    int descriptor = error ? error : open_new(settings->directory);
+
+    if (descriptor < 0)
+        return descriptor;
+    error = fstat(descriptor, &status) ? -errno : extend(descriptor, CS_PAGE_BYTES, &memory);
+    close(descriptor);
+    if (error || !memory) {
+        unlink(file.path);
+        return error;
+    }
+    struct cs_file_header *header = memory;
+    *header = (struct cs_file_header){
+        .version = CS_FORMAT_VERSION,
+        .header_bytes = CS_PAGE_BYTES,
+        .pid = (uint32_t)getpid(),
+        .flags = settings->hash_transfers ? CS_FILE_HASHES : 0,
+        .start_ns = start_ns,
+        .origin_ns = origin_ns,
+        .start_epoch_ns = cs_clock_ns(CLOCK_REALTIME) - (cs_now_ns() - start_ns),
+    };
+    memcpy(header->run_id, settings->run_id, sizeof header->run_id);
+    memcpy(header->magic, CS_MAGIC, sizeof header->magic);
+    file.device = status.st_dev;
+    file.inode = status.st_ino;
+    file.max_bytes = settings->max_bytes;
+    __atomic_store_n(&file.header, header, __ATOMIC_RELEASE);
+    return 0;
+}
+
+static int reopen_and_extend(uint32_t bytes, void **mapping)
+{
+    struct stat status;
+    int descriptor = open(file.path, O_RDWR | O_NOFOLLOW | O_CLOEXEC | O_NONBLOCK);
+
+    if (descriptor < 0)
+        return -errno;
+    bool same = !fstat(descriptor, &status) && status.st_dev == file.device && status.st_ino == file.inode;
+    int error = same ? extend(descriptor, bytes, mapping) : -ESTALE;
+    close(descriptor);
+    return error;
+}
+
+struct cs_chunk *cs_file_add_chunk(enum cs_chunk_kind kind, uint32_t lane, uint32_t bytes, enum cs_priority priority)
+{
+    void *memory = NULL;
+
+    if (!file.header || file.broken || file.bytes + bytes > file.max_bytes / CS_PRIORITY_ALWAYS * priority)
+        return NULL;
+    int error = reopen_and_extend(bytes, &memory);
+    if (error || !memory) {
+        cs_complain("cannot extend %s: %s; later calls are only counted", file.path, strerror(-error));
+        file.broken = true;
+        return NULL;
+    }
+    struct cs_chunk *chunk = memory;
+    *chunk = (struct cs_chunk){.bytes = bytes, .kind = kind, .lane = lane};
+    __atomic_store_n(&chunk->magic, CS_CHUNK_MAGIC, __ATOMIC_RELEASE);
+    return chunk;
+}
+
+struct cs_file_header *cs_file_header(void)
+{
+    return __atomic_load_n(&file.header, __ATOMIC_ACQUIRE);
+}
+
+void cs_file_set_flag(enum cs_file_flag flag)
+{
+    if (cs_file_header())
+        __atomic_fetch_or(&file.header->flags, (uint32_t)flag, __ATOMIC_RELAXED);
+}
+
+void cs_file_count_lost(uint64_t events)
+{
+    if (cs_file_header())
+        __atomic_fetch_add(&file.header->lost_events, events, __ATOMIC_RELAXED);
+}
+
+/* Everything stays mapped: other threads and later destructors may still make calls. */
+void cs_file_finish(uint64_t end_ns)
+{
+    if (cs_file_header())
+        file.header->end_ns = end_ns;
+    cs_file_set_flag(CS_FILE_COMPLETE);
+}
+
+void cs_chunk_unmap(struct cs_chunk *chunk)
+{
+    if (chunk)
+        munmap(chunk, chunk->bytes);
+}
+
+void cs_file_forget(void)
+{
+    memset(&file, 0, sizeof file);
+    cs_unlock();
+}

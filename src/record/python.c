@@ -1,0 +1,224 @@
+#include "record/python.h"
+
+#include "record/define.h"
+#include "record/objects.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define FIELD(type, object, offset) (*(type const *)((const char *)(object) + (offset)))
+#define TYPE_OFFSET 8
+#define TEXT_LENGTH_OFFSET 16
+#define TEXT_STATE_OFFSET 32
+#define FIRST_FOREIGN_OWNER 3
+#define IN_BACKWARD (1ULL << 32)
+
+/* Offsets in CPython's own structures, for 64-bit release builds with the GIL. */
+struct layout {
+    unsigned minor;
+    unsigned thread_frame;
+    int cframe_frame; /* from the cframe that thread_frame points to, or -1 if it points to the frame */
+    unsigned frame_back;
+    unsigned frame_code;
+    unsigned frame_instruction;
+    unsigned frame_owner;       /* 0 where every frame runs Python code */
+    unsigned instruction_bytes; /* of f_lasti's unit, or 0 where the frame holds a pointer */
+    unsigned code_bytecode;
+    unsigned code_file; /* the function's name follows it */
+    unsigned ascii_data;
+    unsigned wide_data;
+};
+
+static const struct layout layouts[] = {
+    {9, 24, -1, 24, 32, 104, 0, 1, 0, 104, 48, 72},   {10, 24, -1, 24, 32, 96, 0, 2, 0, 104, 48, 72},
+    {11, 56, 8, 48, 32, 56, 0, 0, 184, 112, 48, 72},  {12, 56, 0, 8, 0, 56, 70, 0, 192, 112, 40, 56},
+    {13, 72, -1, 8, 0, 56, 70, 0, 200, 112, 40, 56}, {14, 72, -1, 8, 0, 56, 74, 0, 208, 112, 40, 56},
+};
+
+static struct interpreter {
+    struct layout layout;
+    void *(*this_thread)(void);
+    int (*is_initialized)(void);
+    int (*line_at)(const void *code, int offset);
+    const void *code_type;
+    const void *text_type;
+} interpreter;
+
+static bool known;
+static bool present;
+static uint32_t backward_stack;
+
+struct frame {
+    const void *code;
+    long offset;
+};
+
+static bool inspect(const struct cs_object *object, void *data)
+{
+    const char *(*get_version)(void) = cs_object_symbol(object, "Py_GetVersion", NULL);
+    struct interpreter found = {0};
+
+    if (!get_version || __atomic_exchange_n(&present, true, __ATOMIC_RELAXED))
+        return get_version;
+    const char *version = get_version();
+    unsigned long minor = cs_starts_with(version, "3.") ? strtoul(version + 2, NULL, 10) : 0;
+    snprintf(data, 32, "%.*s", (int)strcspn(version, " "), version);
+    for (size_t i = 0; i < CS_COUNT(layouts); i++)
+        if (layouts[i].minor == minor)
+            found.layout = layouts[i];
+    found.this_thread = cs_object_symbol(object, "PyGILState_GetThisThreadState", NULL);
+    found.is_initialized = cs_object_symbol(object, "Py_IsInitialized", NULL);
+    found.line_at = cs_object_symbol(object, "PyCode_Addr2Line", NULL);
+    /* An executable that embeds Python may hold its own copy of these two, and comes first. */
+    found.code_type = cs_objects_symbol("PyCode_Type", NULL, NULL);
+    found.text_type = cs_objects_symbol("PyUnicode_Type", NULL, NULL);
+    bool other_layout = strstr(version, "free-threading") || cs_object_symbol(object, "_Py_NegativeRefcount", NULL) ||
+                        cs_object_symbol(object, "_Py_MergeZeroLocalRefcount", NULL);
+    if (found.layout.minor && !other_layout && found.this_thread && found.is_initialized && found.line_at &&
+        found.code_type && found.text_type) {
+        interpreter = found;
+        __atomic_store_n(&known, true, __ATOMIC_RELEASE);
+    }
+    return true;
+}
+
+void cs_python_detect(void)
+{
+    char version[32] = "";
+
+    if (cs_python_present())
+        return;
+    cs_objects_each(0, inspect, version);
+    if (*version)
+        cs_define_fact("version.Python", version);
+}
+
+void cs_python_check_loaded(void)
+{
+    if (__atomic_load_n(&known, __ATOMIC_ACQUIRE) &&
+        cs_objects_symbol("PyCode_Addr2Line", NULL, NULL) != (void *)interpreter.line_at)
+        __atomic_store_n(&known, false, __ATOMIC_RELEASE);
+}
+
+bool cs_python_present(void)
+{
+    return __atomic_load_n(&present, __ATOMIC_RELAXED);
+}
+
+static char *put_utf8(char *out, uint32_t code)
+{
+    if (code < 0x80 || (code >= 0xdc80 && code <= 0xdcff)) { /* the second is a path's undecodable byte */
+        *out++ = (char)code;
+        return out;
+    }
+    unsigned tail = 1 + (code >= 0x800) + (code >= 0x10000);
+    *out++ = (char)((0xff80U >> tail) | code >> (6 * tail));
+    while (tail--)
+        *out++ = (char)(0x80 | ((code >> (6 * tail)) & 0x3f));
+    return out;
+}
+
+static void read_text(const void *object, char *text, size_t size)
+{
+    char *out = text;
+
+    if (object && FIELD(const void *, object, TYPE_OFFSET) == interpreter.text_type) {
+        unsigned state = FIELD(uint8_t, object, TEXT_STATE_OFFSET), width = state >> 2 & 7;
+        bool compact = state & 0x20, ascii = state & 0x40;
+        const char *data = (const char *)object + (ascii ? interpreter.layout.ascii_data : interpreter.layout.wide_data);
+        size_t length = compact && width <= 4 ? FIELD(size_t, object, TEXT_LENGTH_OFFSET) : 0;
+        for (size_t i = 0; i < length && out + 5 < text + size; i++) {
+            uint32_t code = 0;
+            memcpy(&code, data + i * width, width);
+            out = put_utf8(out, code);
+        }
+    }
+    *out = 0;
+}
+
+
+static uint32_t define_text(const void *object, bool *is_autograd)
+{
+    char text[1024];
+
+    read_text(object, text, sizeof text);
+    *is_autograd |= cs_ends_with(text, "/torch/autograd/graph.py") || cs_ends_with(text, "/torch/autograd/__init__.py");
+    return cs_define_string(text);
+}
+
+static uint64_t define_stack(uint64_t hash, const struct frame *frames, unsigned count)
+{
+    uint64_t fields[CS_MAX_FIELDS] = {count};
+    bool in_backward = false, unused = false;
+
+    for (unsigned i = 0; i < count; i++) {
+        const void *const *names = &FIELD(const void *, frames[i].code, interpreter.layout.code_file);
+        int line = interpreter.line_at(frames[i].code, (int)frames[i].offset);
+        fields[1 + 3 * i] = define_text(names[0], i ? &unused : &in_backward);
+        fields[2 + 3 * i] = define_text(names[1], &unused);
+        fields[3 + 3 * i] = line > 0 ? (uint64_t)line : 0;
+    }
+    /* Two instructions of one line are one stack. */
+    uint64_t content = CS_MEMO_PYTHON + 1;
+    for (unsigned i = 0; i <= 3 * count; i++)
+        content = cs_mix(content, fields[i]);
+    uint64_t id = cs_define(CS_TAG_PYTHON_STACK, content, fields, 1 + 3 * count, NULL);
+    id |= id && in_backward ? IN_BACKWARD : 0;
+    cs_memo_offer(hash, id);
+    return id;
+}
+
+static const void *innermost_frame(const struct layout *layout)
+{
+    const void *thread = interpreter.is_initialized() ? interpreter.this_thread() : NULL;
+    const void *frame = thread ? FIELD(const void *, thread, layout->thread_frame) : NULL;
+
+    return frame && layout->cframe_frame >= 0 ? FIELD(const void *, frame, layout->cframe_frame) : frame;
+}
+
+uint32_t cs_python_stack(void)
+{
+    const struct layout *layout = &interpreter.layout;
+    struct frame frames[CS_MAX_FRAMES];
+    uint64_t hash = CS_MEMO_PYTHON;
+    unsigned count = 0;
+
+    if (!__atomic_load_n(&known, __ATOMIC_ACQUIRE))
+        return 0;
+    for (const void *frame = innermost_frame(layout); frame && count < CS_MAX_FRAMES;
+         frame = FIELD(const void *, frame, layout->frame_back)) {
+        if (layout->frame_owner && FIELD(uint8_t, frame, layout->frame_owner) >= FIRST_FOREIGN_OWNER)
+            continue;
+        const void *code = (const void *)(FIELD(uintptr_t, frame, layout->frame_code) & ~(uintptr_t)3);
+        if (!code || FIELD(const void *, code, TYPE_OFFSET) != interpreter.code_type)
+            continue;
+        long offset = layout->instruction_bytes
+                          ? (long)FIELD(int, frame, layout->frame_instruction) * layout->instruction_bytes
+                          : FIELD(const char *, frame, layout->frame_instruction) - (const char *)code -
+                                layout->code_bytecode;
+        /* A freed code object's address may be used again, but hardly with the same file and name. */
+        const uintptr_t *names = &FIELD(uintptr_t, code, layout->code_file);
+        hash = cs_mix(hash, (uintptr_t)code + ((uint64_t)offset << 44) + 3 * names[0] + (names[1] << 17));
+        frames[count++] = (struct frame){code, offset};
+    }
+    if (!count)
+        return 0;
+    uint64_t id = cs_memo_get(hash);
+    if (!id && cs_memo_has_room())
+        id = define_stack(hash, frames, count);
+    if (id & IN_BACKWARD)
+        __atomic_store_n(&backward_stack, (uint32_t)id, __ATOMIC_RELAXED);
+    return (uint32_t)id;
+}
+
+uint32_t cs_python_backward_stack(void)
+{
+    return __atomic_load_n(&backward_stack, __ATOMIC_RELAXED);
+}
+
+void cs_python_forget(void)
+{
+    backward_stack = 0;
+    present = known = false;
+}

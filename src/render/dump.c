@@ -1,0 +1,146 @@
+#include "render/dump.h"
+
+#include "read/events.h"
+
+#include <inttypes.h>
+
+struct dump {
+    FILE *out;
+    const struct cs_trace *trace;
+};
+
+static double since_start(const struct cs_trace *trace, uint64_t time_ns)
+{
+    return (double)(int64_t)(time_ns - trace->header.start_ns) / CS_SECOND;
+}
+
+static void put_site(const struct dump *dump, const struct cs_key *key)
+{
+    const struct cs_trace *trace = dump->trace;
+    const struct cs_stack *python = CS_DEFINED(trace->python_stacks, key->python);
+    const struct cs_stack *native = CS_DEFINED(trace->native_stacks, key->native);
+
+    if (python->count)
+        fprintf(dump->out, " python=%s:%" PRIu64, cs_basename(cs_trace_string(trace, python->frames->place)),
+                python->frames->position);
+    if (native->count)
+        fprintf(dump->out, " from=%s+%#" PRIx64, cs_basename(CS_DEFINED(trace->modules, native->frames->place)->name),
+                native->frames->position);
+}
+
+static void put_key(const struct dump *dump, const struct cs_key *key)
+{
+    static const struct {
+        enum cs_key_flag flag;
+        const char *name;
+    } flags[] = {
+        {CS_KEY_CAPTURED, "captured"},   {CS_KEY_BUILDS, "builds"},     {CS_KEY_WAITED, "waited"},
+        {CS_KEY_ESTIMATED, "estimated"}, {CS_KEY_REPEATED, "repeated"}, {CS_KEY_RETURNED, "returned"},
+        {CS_KEY_GENERATED, "generated"}, {CS_KEY_PTX, "ptx"},           {CS_KEY_BORROWED, "borrowed"},
+    };
+
+    fprintf(dump->out, " status=%d", (int)key->status);
+    if (key->flags & CS_KEY_STREAM)
+        fprintf(dump->out, " stream=%#" PRIx64, key->stream);
+    if (key->context)
+        fprintf(dump->out, " context=%#" PRIx64, key->context);
+    if (key->role == CS_ROLE_COPY)
+        fprintf(dump->out, " %s %s", cs_direction_name(cs_key_direction(key)), cs_memory_name(cs_key_memory(key)));
+    for (size_t i = 0; i < CS_COUNT(flags); i++)
+        if (key->flags & flags[i].flag)
+            fprintf(dump->out, " %s", flags[i].name);
+    put_site(dump, key);
+    if (key->range)
+        fprintf(dump->out, " range=\"%s\"", cs_trace_string(dump->trace, key->range));
+    if (key->subject)
+        fprintf(dump->out, " \"%s\"", cs_trace_subject(dump->trace, key->subject));
+    fputc('\n', dump->out);
+}
+
+static void put_call(const struct dump *dump, const struct cs_event *event, uint32_t thread)
+{
+    const struct cs_key *key = event->call.key;
+    unsigned depth = event->kind == CS_EVENT_NESTED ? event->depth : 0;
+    const char *amount = key->flags & CS_KEY_EVENT ? "event" : (key->flags & CS_KEY_PLAN ? "plan" : "bytes");
+
+    fprintf(dump->out, "%.9f thread=%u depth=%u %s ns=%" PRIu64, since_start(dump->trace, event->call.start_ns), thread,
+            depth, cs_trace_api(dump->trace, key->api)->name, event->call.duration_ns);
+    if (key->flags & CS_KEY_AMOUNT)
+        fprintf(dump->out, " %s=%" PRIu64, amount, event->call.amount);
+    if (event->hash)
+        fprintf(dump->out, " hash=%016" PRIx64, event->hash);
+    put_key(dump, key);
+}
+
+static void put_lane(const struct dump *dump, struct cs_cursor cursor)
+{
+    const struct cs_chunk *unfinished = cs_lane_unfinished(cursor.lane);
+
+    for (struct cs_event event; !ferror(dump->out) && cs_cursor_next(&cursor, &event);) {
+        double at = since_start(dump->trace, event.call.start_ns);
+        if (event.kind == CS_EVENT_CALL || event.kind == CS_EVENT_NESTED)
+            put_call(dump, &event, cursor.thread);
+        else if (event.kind == CS_EVENT_USAGE)
+            fprintf(dump->out, "usage thread=%u cpu_ns=%" PRIu64 " major_faults=%" PRIu64 " read_bytes=%" PRIu64 "\n",
+                    cursor.thread, event.cpu_ns, event.major_faults, event.read_bytes);
+        else if (event.kind == CS_EVENT_THREAD_START)
+            fprintf(dump->out, "%.9f thread=%u start \"%s\"\n", at, cursor.thread, event.thread_name);
+        else
+            fprintf(dump->out, "%.9f thread=%u exit\n", at, cursor.thread);
+    }
+    if (unfinished)
+        fprintf(dump->out, "%.9f thread=%u depth=0 %s unfinished\n",
+                since_start(dump->trace, unfinished->running_start_ns), cursor.thread,
+                cs_trace_api(dump->trace, unfinished->running_api)->name);
+}
+
+static void put_summary(const struct cs_summary *summary, void *data)
+{
+    const struct dump *dump = data;
+    const struct cs_key *key = &dump->trace->keys.items[summary->key];
+
+    fprintf(dump->out, "summary from=%.9f to=%.9f %s calls=%" PRIu64 " ns=%" PRIu64 " bytes=%" PRIu64,
+            since_start(dump->trace, summary->first_ns), since_start(dump->trace, summary->last_ns),
+            cs_trace_api(dump->trace, key->api)->name, summary->calls, summary->total_ns, summary->bytes);
+    put_key(dump, key);
+}
+
+static void put_total(uint32_t api, const struct cs_total *total, void *data)
+{
+    const struct dump *dump = data;
+
+    fprintf(dump->out, "total %s calls=%" PRIu64 " failed=%" PRIu64 " ns=%" PRIu64 "\n",
+            cs_trace_api(dump->trace, api)->name, total->calls, total->failed, total->total_ns);
+}
+
+static void put_device_event(const struct cs_device_event *event, void *data)
+{
+    const struct dump *dump = data;
+
+    fprintf(dump->out, "%.9f device ns=%" PRIu64, since_start(dump->trace, event->start_ns), event->duration_ns);
+    if (event->activity == CS_DEVICE_KERNEL)
+        fprintf(dump->out, " kernel \"%s\"\n", cs_trace_subject(dump->trace, event->subject));
+    else
+        fprintf(dump->out, " %s bytes=%" PRIu64 "\n",
+                event->activity == CS_DEVICE_COPY ? cs_direction_name(event->direction) : "memset", event->bytes);
+}
+
+void cs_render_dump(FILE *out, struct cs_trace *trace)
+{
+    const struct cs_file_header *header = &trace->header;
+    struct dump dump = {out, trace};
+
+    fprintf(out, "process pid=%u run=%s format=%u start_epoch_ns=%" PRIu64 " %s lost=%" PRIu64 " file=%s\n", header->pid,
+            trace->run_id, header->version, header->start_epoch_ns,
+            header->flags & CS_FILE_COMPLETE ? "complete" : "incomplete", header->lost_events, trace->path);
+    CS_EACH(fact, trace->facts)
+        fprintf(out, "fact %s: %s\n", fact->detail, fact->name);
+    CS_EACH(load, trace->loads)
+        fprintf(out, "%.9f load ns=%" PRIu64 "%s \"%s\"\n", since_start(trace, load->start_ns), load->duration_ns,
+                load->estimated ? " estimated" : "", load->path);
+    CS_EACH(lane, trace->lanes)
+        put_lane(&dump, cs_cursor_start(trace, lane));
+    cs_each_summary(trace, put_summary, &dump);
+    cs_each_total(trace, put_total, &dump);
+    cs_each_device_event(trace, put_device_event, &dump);
+}

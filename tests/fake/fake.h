@@ -1,0 +1,126 @@
+/* Stand-ins for NVIDIA's libraries, with known delays. The fake GPU runs its queue against the clock. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+#include <time.h>
+
+enum {
+    INIT_MS = 30,
+    CONTEXT_MS = 20,
+    MODULE_MS = 12,
+    ENGINES_MS = 40, /* the constructor of cuDNN's engine library */
+    HANDLE_MS = 8,
+    HEURISTICS_MS = 15,
+    PLAN_MS = 5,
+    SEARCH_MS = 25,
+};
+
+enum { HOST_TO_DEVICE = 1, DEVICE_TO_HOST = 2, DEVICE_TO_DEVICE = 3, ANY_DIRECTION = 4 };
+
+static inline uint64_t fake_now_ns(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+static inline void fake_wait_until(uint64_t end_ns)
+{
+    while (fake_now_ns() < end_ns)
+        ;
+}
+
+static inline void fake_delay_ms(unsigned ms)
+{
+    fake_wait_until(fake_now_ns() + ms * 1000000ULL);
+}
+
+struct dim3 {
+    unsigned x, y, z;
+};
+
+/* What a program passes to the fake runtime as a kernel. A launch runs for grid.x - 1 microseconds. */
+struct kernel {
+    const char *name;
+    void *function;
+};
+
+int cuInit(unsigned flags);
+int cuDriverGetVersion(int *version);
+int cuGetProcAddress_v2(const char *name, void **function, int version, uint64_t flags, int *status);
+int cuDevicePrimaryCtxRetain(void **context, int device);
+int cuDevicePrimaryCtxGetState(int device, unsigned *flags, int *active);
+int cuCtxGetCurrent(void **context);
+int cuCtxSetCurrent(void *context);
+int cuCtxSynchronize(void);
+int cuModuleLoadData(void **module, const void *image);
+int cuModuleGetFunction(void **function, void *module, const char *name);
+int cuLaunchKernel(void *function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,
+                   unsigned shared, void *stream, void **parameters, void **extra);
+int cuMemAlloc_v2(uint64_t *device, size_t bytes);
+int cuMemFree_v2(uint64_t device);
+int cuMemHostAlloc(void **host, size_t bytes, unsigned flags);
+int cuMemcpy(uint64_t to, uint64_t from, size_t bytes);
+int cuMemcpyAsync(uint64_t to, uint64_t from, size_t bytes, void *stream);
+int cuMemcpy2D_v2(const void *copy);
+int cuMemcpyBatchAsync_v2(uint64_t *to, uint64_t *from, size_t *sizes, size_t count, void *attributes, size_t *indices,
+                          size_t attribute_count, void *stream);
+int cuPointerGetAttributes(unsigned count, const int *attributes, void **values, uint64_t address);
+int cuStreamSynchronize(void *stream);
+int cuStreamBeginCapture_v2(void *stream, int mode);
+int cuStreamEndCapture(void *stream, void **graph);
+int cuStreamIsCapturing(void *stream, int *status);
+int cuEventRecord(void *event, void *stream);
+int cuStreamWaitEvent(void *stream, void *event, unsigned flags);
+
+int cudaRuntimeGetVersion(int *version);
+int cudaGetDeviceCount(int *count);
+int cudaSetDevice(int device);
+int cudaMalloc(void **device, size_t bytes);
+int cudaMallocHost(void **host, size_t bytes);
+int cudaFree(void *device);
+int cudaMemcpy(void *to, const void *from, size_t bytes, int kind);
+int cudaMemcpyAsync(void *to, const void *from, size_t bytes, int kind, void *stream);
+int cudaLaunchKernel(struct kernel *kernel, struct dim3 grid, struct dim3 block, void **parameters, size_t shared,
+                     void *stream);
+int cudaLaunchKernel_ptsz(struct kernel *kernel, struct dim3 grid, struct dim3 block, void **parameters, size_t shared,
+                          void *stream);
+int cudaDeviceSynchronize(void);
+int cudaStreamSynchronize(void *stream);
+int cudaLaunchHostFunc(void *stream, void (*function)(void *), void *data);
+int cudaGetDriverEntryPoint(const char *name, void **function, unsigned long long flags, int *status);
+int cudaProfilerStart(void);
+
+/* The fake cuDNN's legacy descriptors are plain structures. */
+struct tensor {
+    int sizes[4];
+};
+
+struct convolution {
+    int stride;
+};
+
+size_t cudnnGetVersion(void);
+int cudnnCreate(void **handle);
+int cudnnDestroy(void *handle);
+int cudnnGetTensorNdDescriptor(const struct tensor *tensor, int most, int *type, int *rank, int *sizes, int *strides);
+int cudnnGetFilterNdDescriptor(const struct tensor *filter, int most, int *type, int *format, int *rank, int *sizes);
+int cudnnGetConvolutionNdDescriptor(const struct convolution *conv, int most, int *rank, int *padding, int *stride,
+                                    int *dilation, int *mode, int *type);
+int cudnnConvolutionForward(void *handle, const float *alpha, const struct tensor *x, const void *x_data,
+                            const struct tensor *w, const void *w_data, const struct convolution *conv, int algo,
+                            void *workspace, size_t workspace_bytes, const float *beta, const struct tensor *y,
+                            void *y_data);
+int cudnnBatchNormalizationForwardTraining(void *handle, int mode, const void *alpha, const void *beta,
+                                           const struct tensor *x, const void *x_data, const struct tensor *y,
+                                           void *y_data, const struct tensor *scale, const void *scales,
+                                           const void *biases, double factor, void *means, void *variances,
+                                           double epsilon, void *saved_means, double *seen);
+int cudnnBackendCreateDescriptor(int kind, void **descriptor);
+int cudnnBackendDestroyDescriptor(void *descriptor);
+int cudnnBackendSetAttribute(void *descriptor, int attribute, int type, int64_t count, const void *values);
+int cudnnBackendGetAttribute(void *descriptor, int attribute, int type, int64_t most, int64_t *count, void *values);
+int cudnnBackendFinalize(void *descriptor);
+int cudnnBackendExecute(void *handle, void *plan, void *pack);

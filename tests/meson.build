@@ -1,0 +1,2 @@
+subdir('fake')
+subdir('programs')

@@ -1,0 +1,17 @@
+program_options = {
+  'include_directories': [fake_include, public_include, shim_include],
+  'build_rpath': fake_directory,
+}
+
+foreach name, flags : {
+  'lazy': ['-Wl,-z,lazy'],
+  'now': ['-Wl,-z,now,-z,relro'],
+  'no_plt': ['-fno-plt', '-Wl,-z,relro'],
+  'no_pie': ['-fno-pie', '-no-pie'],
+}
+  executable('work_' + name, 'work.c', kwargs: program_options, dependencies: fake_needs,
+    link_with: [fake_runtimes['13'], fake_cudnn], c_args: flags[0].startswith('-f') ? flags[0] : [], link_args: flags)
+endforeach
+executable('work_static', 'work.c', kwargs: program_options, dependencies: static_runtime, link_with: fake_cudnn)
+executable('work_unknown', 'work.c', kwargs: program_options, dependencies: fake_needs,
+  link_with: [fake_runtimes['99'], fake_cudnn])
