@@ -15,7 +15,7 @@
 
 #define PASTE(a, b) a##b
 #define LIBRARY_KIND(name) PASTE(CS_LIBRARY_, name)
-#define CALL(name, role, decoder, title, signature)                                                                    \
+#define CALL(name, role, decoder, title, signature) \
     {#name, LIBRARY_KIND(LIBRARY), CS_ROLE_##role, &cs_decode_##decoder, title, signature},
 
 static const struct cs_api apis[] = {
@@ -140,8 +140,8 @@ static int parse_field(struct cs_signature *signature, const char *word, size_t 
 
 static int parse_word(struct cs_signature *signature, struct placer *placer, const char *word, size_t length)
 {
-    static const char *const traits[] = {"+chatter", "+builds", "+value",  "+up",
-                                         "+down",    "+across", "+pinned", "+managed"};
+    static const char *const traits[] = {"+chatter", "+builds", "+value",   "+up",     "+down",
+                                         "+across",  "+pinned", "+managed", "+watched"};
     static const char *const arguments[CS_ARG_COUNT] = {"stream", "event", "bytes",   "rows",   "dst",
                                                         "src",    "kind",  "func",    "config", "out",
                                                         "name",   "image", "version", "flags",  "rank"};

@@ -63,6 +63,7 @@ enum cs_trait {
     CS_TRAIT_ACROSS = 1 << 5,
     CS_TRAIT_PINNED = 1 << 6,
     CS_TRAIT_MANAGED = 1 << 7,
+    CS_TRAIT_WATCHED = 1 << 8, /* never recorded; only a chance to see whether backward() has begun */
 };
 
 struct cs_field {

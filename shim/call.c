@@ -3,6 +3,7 @@
 #include "decode/decoders.h"
 #include "device.h"
 #include "loads.h"
+#include "nvtx.h"
 #include "record/clock.h"
 #include "record/define.h"
 #include "record/python.h"
@@ -122,7 +123,10 @@ static bool tell_parent(const struct cs_call *call, struct cs_call *parent)
 
     if (key->status)
         return false;
-    if (key->flags & CS_KEY_STREAM && !(parent->key.flags & CS_KEY_STREAM) && cs_role_is_work(key->role))
+    /* A library may fan out to streams of its own, but it joins them to the caller's, which comes first. */
+    bool orders_work = cs_role_is_work(key->role) || key->role == CS_ROLE_EVENT_RECORD || key->role == CS_ROLE_MEMSET;
+    if (orders_work && key->flags & CS_KEY_STREAM && !(parent->key.flags & CS_KEY_STREAM) &&
+        cs_role_is_work(parent->key.role))
         cs_call_set_stream(parent, key->stream);
     bool downloads = cs_key_direction(key) == CS_DEVICE_TO_HOST && cs_key_memory(key) == CS_MEMORY_PAGEABLE;
     if (parent->key.role == CS_ROLE_WORK && (key->role == CS_ROLE_WAIT || downloads || key->flags & CS_KEY_WAITED))
@@ -151,7 +155,7 @@ static void put_nested(struct cs_call *parent, struct cs_key *key, const struct 
 
     cs_lane_put_nested(thread->lane, id ? id : cs_define_key(key), call, (unsigned)(parent - thread->calls) + 1);
     for (; parent >= thread->calls; parent--)
-        parent->has_nested |= cs_role_is_setup(key->role) || !id;
+        parent->has_nested |= !id || (cs_role_is_setup(key->role) && call->duration_ns >= SLOW_NESTED_NS);
 }
 
 /* A nested call is kept where it is slow, cold, or tells something that the outer call does not. */
@@ -184,7 +188,7 @@ static void find_site(struct cs_call *call)
 
     if (cs_has_trait(call, CS_TRAIT_CHATTER) && call->duration_ns < SLOW_CHATTER_NS && !(key->flags & CS_KEY_BUILDS))
         return;
-    key->range = thread->range;
+    key->range = cs_current_range();
     key->python = cs_python_stack();
     if (!key->python && thread->is_autograd) {
         key->python = cs_python_backward_stack();
@@ -301,6 +305,11 @@ uint64_t cs_intercept(unsigned index, const struct cs_registers *registers)
         slot = target ? cs_slot_at(target) : slot;
     }
     struct cs_thread *thread = cs_this_thread ? cs_this_thread : cs_thread_begin();
+    if (slot->signature.traits & CS_TRAIT_WATCHED) {
+        if (thread && !thread->busy && !thread->is_autograd)
+            cs_python_watch_backward();
+        thread = NULL;
+    }
     struct cs_call *call = thread && !thread->busy ? enter(thread, slot, registers) : NULL;
     *error = saved;
     uint64_t result = invoke(slot, slot->real, registers);

@@ -35,7 +35,6 @@ struct cs_thread {
     unsigned depth;
     bool busy;
     bool is_autograd;
-    uint32_t range;
     uint64_t last_end_ns;
     uint64_t usage_ns;
     struct cs_usage usage;

@@ -69,8 +69,8 @@ struct cs_library *cs_library_at(uintptr_t address)
 /* A program that links one part of cuDNN directly finds the getters in another. */
 static void borrow_helpers(struct cs_library *to, const struct cs_library *from)
 {
-#define BORROW(kind, result, name, ...)                                                                                \
-    if (!to->name && (uintptr_t)from->name >= from->start && (uintptr_t)from->name < from->end)                        \
+#define BORROW(kind, result, name, ...)                                                         \
+    if (!to->name && (uintptr_t)from->name >= from->start && (uintptr_t)from->name < from->end) \
         to->name = from->name;
     CS_HELPERS(BORROW)
 #undef BORROW
@@ -78,8 +78,8 @@ static void borrow_helpers(struct cs_library *to, const struct cs_library *from)
 
 static void drop_helpers(struct cs_library *library, const struct cs_library *gone)
 {
-#define DROP(kind, result, name, ...)                                                                                  \
-    if ((uintptr_t)library->name >= gone->start && (uintptr_t)library->name < gone->end)                               \
+#define DROP(kind, result, name, ...)                                                    \
+    if ((uintptr_t)library->name >= gone->start && (uintptr_t)library->name < gone->end) \
         library->name = NULL;
     CS_HELPERS(DROP)
 #undef DROP
@@ -105,8 +105,8 @@ static struct cs_library *add(const struct cs_object *object, enum cs_library_ki
     struct cs_library *library = &libraries[at];
     *library = (struct cs_library){.kind = kind, .major = major, .start = object->start, .end = object->end};
     snprintf(library->file, sizeof library->file, "%s", object->soname);
-#define FIND(of, result, name, ...)                                                                                    \
-    if (kind == CS_LIBRARY_##of)                                                                                       \
+#define FIND(of, result, name, ...) \
+    if (kind == CS_LIBRARY_##of)    \
         library->name = cs_object_symbol(object, #name, NULL);
     CS_HELPERS(FIND)
 #undef FIND

@@ -20,37 +20,37 @@ enum cs_library_kind {
 };
 
 /* None creates a context, clears an error or disturbs a stream capture. The tests hold these against the headers. */
-#define CS_HELPERS(X)                                                                                                  \
-    X(DRIVER, int, cuDriverGetVersion, int *)                                                                          \
-    X(DRIVER, int, cuCtxGetCurrent, void **)                                                                           \
-    X(DRIVER, int, cuCtxGetDevice, int *)                                                                              \
-    X(DRIVER, int, cuDeviceGetName, char *, int, int)                                                                  \
-    X(DRIVER, int, cuDeviceGetAttribute, int *, int, int)                                                              \
-    X(DRIVER, int, cuFuncGetName, const char **, void *)                                                               \
-    X(DRIVER, int, cuKernelGetName, const char **, void *)                                                             \
-    X(DRIVER, int, cuStreamIsCapturing, void *, int *)                                                                 \
-    X(DRIVER, int, cuPointerGetAttributes, unsigned, int *, void **, uint64_t)                                         \
-    X(CUDNN, size_t, cudnnGetVersion, void)                                                                            \
-    X(CUDNN, int, cudnnGetTensorNdDescriptor, void *, int, int *, int *, int *, int *)                                 \
-    X(CUDNN, int, cudnnGetFilterNdDescriptor, void *, int, int *, int *, int *, int *)                                 \
-    X(CUDNN, int, cudnnGetConvolutionNdDescriptor, void *, int, int *, int *, int *, int *, int *, int *)              \
-    X(CUDNN, int, cudnnGetConvolutionGroupCount, void *, int *)                                                        \
-    X(CUDNN, int, cudnnGetConvolutionMathType, void *, int *)                                                          \
-    X(CUDNN, int, cudnnGetPoolingNdDescriptor, void *, int, int *, int *, int *, int *, int *, int *)                  \
-    X(CUDNN, int, cudnnGetActivationDescriptor, void *, int *, int *, double *)                                        \
-    X(CUDNN, int, cudnnGetRNNDataDescriptor, void *, int *, int *, int *, int *, int *, int, int *, void *)            \
-    X(CUDNN, int, cudnnGetRNNDescriptor, void *, void *, int *, int *, void **, int *, int *, int *, int *, int *)     \
-    X(CUDNN, int, cudnnGetRNNDescriptor_v6, void *, void *, int *, int *, void **, int *, int *, int *, int *, int *)  \
-    X(CUDNN, int, cudnnGetRNNDescriptor_v8, void *, int *, int *, int *, int *, int *, int *, int *, int *, int *,     \
-      int *, int *, int *, void **, unsigned *)                                                                        \
-    X(CUBLAS, int, cublasGetProperty, int, int *)                                                                      \
-    X(CUBLASLT, int, cublasLtGetProperty, int, int *)                                                                  \
-    X(CUBLASLT, int, cublasLtMatrixLayoutGetAttribute, void *, int, void *, size_t, size_t *)                          \
-    X(CUBLASLT, int, cublasLtMatmulDescGetAttribute, void *, int, void *, size_t, size_t *)                            \
-    X(NVRTC, int, nvrtcVersion, int *, int *)                                                                          \
-    X(CUFFT, int, cufftGetProperty, int, int *)                                                                        \
-    X(CUSOLVER, int, cusolverGetProperty, int, int *)                                                                  \
-    X(CUSPARSE, int, cusparseGetProperty, int, int *)                                                                  \
+#define CS_HELPERS(X)                                                                                                 \
+    X(DRIVER, int, cuDriverGetVersion, int *)                                                                         \
+    X(DRIVER, int, cuCtxGetCurrent, void **)                                                                          \
+    X(DRIVER, int, cuCtxGetDevice, int *)                                                                             \
+    X(DRIVER, int, cuDeviceGetName, char *, int, int)                                                                 \
+    X(DRIVER, int, cuDeviceGetAttribute, int *, int, int)                                                             \
+    X(DRIVER, int, cuFuncGetName, const char **, void *)                                                              \
+    X(DRIVER, int, cuKernelGetName, const char **, void *)                                                            \
+    X(DRIVER, int, cuStreamIsCapturing, void *, int *)                                                                \
+    X(DRIVER, int, cuPointerGetAttributes, unsigned, int *, void **, uint64_t)                                        \
+    X(CUDNN, size_t, cudnnGetVersion, void)                                                                           \
+    X(CUDNN, int, cudnnGetTensorNdDescriptor, void *, int, int *, int *, int *, int *)                                \
+    X(CUDNN, int, cudnnGetFilterNdDescriptor, void *, int, int *, int *, int *, int *)                                \
+    X(CUDNN, int, cudnnGetConvolutionNdDescriptor, void *, int, int *, int *, int *, int *, int *, int *)             \
+    X(CUDNN, int, cudnnGetConvolutionGroupCount, void *, int *)                                                       \
+    X(CUDNN, int, cudnnGetConvolutionMathType, void *, int *)                                                         \
+    X(CUDNN, int, cudnnGetPoolingNdDescriptor, void *, int, int *, int *, int *, int *, int *, int *)                 \
+    X(CUDNN, int, cudnnGetActivationDescriptor, void *, int *, int *, double *)                                       \
+    X(CUDNN, int, cudnnGetRNNDataDescriptor, void *, int *, int *, int *, int *, int *, int, int *, void *)           \
+    X(CUDNN, int, cudnnGetRNNDescriptor, void *, void *, int *, int *, void **, int *, int *, int *, int *, int *)    \
+    X(CUDNN, int, cudnnGetRNNDescriptor_v6, void *, void *, int *, int *, void **, int *, int *, int *, int *, int *) \
+    X(CUDNN, int, cudnnGetRNNDescriptor_v8, void *, int *, int *, int *, int *, int *, int *, int *, int *, int *,    \
+      int *, int *, int *, void **, unsigned *)                                                                       \
+    X(CUBLAS, int, cublasGetProperty, int, int *)                                                                     \
+    X(CUBLASLT, int, cublasLtGetProperty, int, int *)                                                                 \
+    X(CUBLASLT, int, cublasLtMatrixLayoutGetAttribute, void *, int, void *, size_t, size_t *)                         \
+    X(CUBLASLT, int, cublasLtMatmulDescGetAttribute, void *, int, void *, size_t, size_t *)                           \
+    X(NVRTC, int, nvrtcVersion, int *, int *)                                                                         \
+    X(CUFFT, int, cufftGetProperty, int, int *)                                                                       \
+    X(CUSOLVER, int, cusolverGetProperty, int, int *)                                                                 \
+    X(CUSPARSE, int, cusparseGetProperty, int, int *)                                                                 \
     X(NCCL, int, ncclGetVersion, int *)
 
 /* A helper is NULL where the library lacks it. */

@@ -4,7 +4,7 @@ endforeach
 
 shim_include = include_directories('.')
 shim_sources = files(
-  'api.c', 'call.c', 'device.c', 'library.c', 'loads.c', 'marks.c', 'session.c',
+  'api.c', 'call.c', 'device.c', 'library.c', 'loads.c', 'marks.c', 'nvtx.c', 'session.c',
   'decode/copies.c', 'decode/cublaslt.c', 'decode/cudnn_backend.c', 'decode/cudnn_legacy.c', 'decode/fields.c',
   'decode/hashes.c', 'decode/kernels.c', 'decode/problem.c', 'decode/streams.c', 'decode/text.c',
   'route/entry_points.c', 'route/imports.c', 'route/loader.c', 'route/slot.c', 'route/x86_64.S')
@@ -12,7 +12,7 @@ shim_sources = files(
 # It needs libc alone at run time, and is bound at once so that no hook re-enters the loader.
 shim = shared_library('coldspot', shim_sources, record_sources, format_sources,
   include_directories: [src_include, public_include],
-  dependencies: [threads, cc.find_library('dl', required: false)],
+  dependencies: [threads, libdl],
   c_args: ['-ftls-model=initial-exec', '-fno-plt'],
   gnu_symbol_visibility: 'hidden',
   link_args: ['-static-libgcc', '-Wl,-z,now,-z,nodelete', '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'],

@@ -3,6 +3,7 @@
 #include "decode/decoders.h"
 #include "device.h"
 #include "loads.h"
+#include "nvtx.h"
 #include "record/clock.h"
 #include "record/define.h"
 #include "record/facts.h"
@@ -59,6 +60,7 @@ static void after_fork_in_child(void)
         cs_slots_forget_ids();
         cs_libraries_forget_descriptions();
         cs_device_forget();
+        cs_nvtx_forget();
     }
     cs_loads_forget();
     if (have_exit_key)
@@ -71,11 +73,12 @@ static void after_fork_in_child(void)
 void cs_session_start(void)
 {
     /* An object that does not need libc may be initialised before it. */
-    if (cs_session_started() || !environ)
+    if (cs_session_started() || !environ || cs_nvtx_loaded_us())
         return;
     int saved = errno;
     start_ns = cs_now_ns();
     cs_settings_load(&settings, program_invocation_name);
+    cs_nvtx_offer();
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
     __atomic_store_n(&state, STARTED, __ATOMIC_RELEASE);
     errno = saved;

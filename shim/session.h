@@ -4,6 +4,8 @@
 #include "call.h"
 #include "record/settings.h"
 
+#define EXPORT __attribute__((visibility("default")))
+
 extern __thread struct cs_thread *cs_this_thread;
 
 /* From the first constructor on. It reads the settings, and writes nothing. */

@@ -158,9 +158,9 @@ static void decode_copy_3d_batch(struct cs_call *call)
     uint64_t bytes[DIRECTIONS][MEMORIES] = {0};
 
     for (uint64_t i = 0; i < cs_argument_at(call, 0); i++, copy++) {
-        struct route route =
-            route_between(copy->from.type == CS_CU_OPERAND_POINTER ? cs_memory_at(copy->from.pointer) : CS_MEMORY_DEVICE,
-                          copy->to.type == CS_CU_OPERAND_POINTER ? cs_memory_at(copy->to.pointer) : CS_MEMORY_DEVICE);
+        struct route route = route_between(
+            copy->from.type == CS_CU_OPERAND_POINTER ? cs_memory_at(copy->from.pointer) : CS_MEMORY_DEVICE,
+            copy->to.type == CS_CU_OPERAND_POINTER ? cs_memory_at(copy->to.pointer) : CS_MEMORY_DEVICE);
         bytes[route.direction][route.memory] += copy->extent[0] * copy->extent[1] * copy->extent[2];
     }
     set_batch(call, bytes);

@@ -145,7 +145,8 @@ static void decode_graph_build(struct cs_call *call)
 
     if (call->key.subject || !graph)
         return;
-    snprintf(name, sizeof name, "graph %llu", (unsigned long long)__atomic_add_fetch(&graph_count, 1, __ATOMIC_RELAXED));
+    snprintf(name, sizeof name, "graph %llu",
+             (unsigned long long)__atomic_add_fetch(&graph_count, 1, __ATOMIC_RELAXED));
     call->key.subject = cs_define_named_subject(name);
     cs_memo_offer(cs_mix(CS_MEMO_GRAPH, (uintptr_t)*graph), call->key.subject);
 }

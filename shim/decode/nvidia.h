@@ -65,73 +65,87 @@ struct cs_copy_3d_operation {
 enum { CS_LT_LAYOUT_TYPE, CS_LT_LAYOUT_ORDER, CS_LT_LAYOUT_ROWS, CS_LT_LAYOUT_COLUMNS, CS_LT_LAYOUT_BATCH = 5 };
 enum { CS_LT_COMPUTE_TYPE = 0, CS_LT_TRANSPOSE_A = 3, CS_LT_TRANSPOSE_B = 4, CS_LT_EPILOGUE = 7 };
 
+enum { CS_NVTX_CALLBACKS = 1, CS_NVTX_CORE = 1, CS_NVTX_ASCII = 1, CS_NVTX_NO_TRACKING = -2 };
+enum { CS_NVTX_PUSH_EX = 8, CS_NVTX_PUSH_A, CS_NVTX_PUSH_W, CS_NVTX_POP };
+
+struct cs_nvtx_callbacks {
+    size_t bytes;
+    int (*get_table)(int module, void ****table, unsigned *count);
+};
+
+struct cs_nvtx_attributes {
+    uint8_t colour_and_payload[32];
+    int32_t message_type;
+    const char *message;
+};
+
 /* cuDNN's backend API: our name, NVIDIA's, and the number. */
-#define CS_BACKEND_NUMBERS(X)                                                                                          \
-    X(TYPE_HANDLE, CUDNN_TYPE_HANDLE, 0)                                                                               \
-    X(TYPE_BOOLEAN, CUDNN_TYPE_BOOLEAN, 2)                                                                             \
-    X(TYPE_INT64, CUDNN_TYPE_INT64, 3)                                                                                 \
-    X(TYPE_FLOAT, CUDNN_TYPE_FLOAT, 4)                                                                                 \
-    X(TYPE_DOUBLE, CUDNN_TYPE_DOUBLE, 5)                                                                               \
-    X(TYPE_POINTER, CUDNN_TYPE_VOID_PTR, 6)                                                                            \
-    X(TYPE_DESCRIPTOR, CUDNN_TYPE_BACKEND_DESCRIPTOR, 15)                                                              \
-    X(TYPE_CHAR, CUDNN_TYPE_CHAR, 24)                                                                                  \
-    X(TYPE_FRACTION, CUDNN_TYPE_FRACTION, 26)                                                                          \
-    X(TYPE_LAST, CUDNN_TYPE_MOE_GROUPED_MATMUL_MODE, 30)                                                               \
-    X(KIND_POINTWISE, CUDNN_BACKEND_POINTWISE_DESCRIPTOR, 0)                                                           \
-    X(KIND_CONVOLUTION, CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR, 1)                                                       \
-    X(KIND_PLAN, CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR, 5)                                                           \
-    X(KIND_CONV_FORWARD, CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR, 10)                                   \
-    X(KIND_CONV_FILTER, CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR, 11)                            \
-    X(KIND_CONV_DATA, CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR, 12)                                \
-    X(KIND_POINTWISE_OP, CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR, 13)                                             \
-    X(KIND_GRAPH, CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR, 15)                                                         \
-    X(KIND_VARIANT_PACK, CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR, 16)                                                    \
-    X(KIND_TENSOR, CUDNN_BACKEND_TENSOR_DESCRIPTOR, 17)                                                                \
-    X(KIND_MATMUL, CUDNN_BACKEND_OPERATION_MATMUL_DESCRIPTOR, 19)                                                      \
-    X(KIND_REDUCTION, CUDNN_BACKEND_OPERATION_REDUCTION_DESCRIPTOR, 22)                                                \
-    X(KIND_RESAMPLE_FORWARD, CUDNN_BACKEND_OPERATION_RESAMPLE_FWD_DESCRIPTOR, 25)                                      \
-    X(KIND_RESAMPLE_BACKWARD, CUDNN_BACKEND_OPERATION_RESAMPLE_BWD_DESCRIPTOR, 26)                                     \
-    X(KIND_NORM_FORWARD, CUDNN_BACKEND_OPERATION_NORM_FORWARD_DESCRIPTOR, 29)                                          \
-    X(KIND_NORM_BACKWARD, CUDNN_BACKEND_OPERATION_NORM_BACKWARD_DESCRIPTOR, 30)                                        \
-    X(KIND_ATTENTION_FORWARD, CUDNN_BACKEND_OPERATION_SDPA_FWD_DESCRIPTOR, 41)                                         \
-    X(KIND_ATTENTION_BACKWARD, CUDNN_BACKEND_OPERATION_SDPA_BWD_DESCRIPTOR, 43)                                        \
-    X(POINTWISE_MODE, CUDNN_ATTR_POINTWISE_MODE, 0)                                                                    \
-    X(MODE_EXP, CUDNN_POINTWISE_EXP, 13)                                                                               \
-    X(CONV_DILATION, CUDNN_ATTR_CONVOLUTION_DILATIONS, 102)                                                            \
-    X(CONV_STRIDE, CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, 103)                                                         \
-    X(CONV_PADDING, CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, 105)                                                          \
-    X(PLAN_JSON, CUDNN_ATTR_EXECUTION_PLAN_JSON_REPRESENTATION, 405)                                                   \
-    X(PLAN_KERNEL_CACHE, CUDNN_ATTR_EXECUTION_PLAN_KERNEL_CACHE, 406)                                                  \
-    X(FORWARD_CONV, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC, 702)                                           \
-    X(FORWARD_W, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W, 703)                                                      \
-    X(FORWARD_X, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X, 704)                                                      \
-    X(DATA_CONV, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_CONV_DESC, 708)                                             \
-    X(DATA_W, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_W, 709)                                                        \
-    X(DATA_X, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DX, 710)                                                       \
-    X(FILTER_CONV, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_CONV_DESC, 714)                                         \
-    X(FILTER_W, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DW, 715)                                                   \
-    X(FILTER_X, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_X, 716)                                                    \
-    X(POINTWISE_DESC, CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR, 750)                                               \
-    X(POINTWISE_X, CUDNN_ATTR_OPERATION_POINTWISE_XDESC, 751)                                                          \
-    X(GRAPH_OPERATIONS, CUDNN_ATTR_OPERATIONGRAPH_OPS, 801)                                                            \
-    X(TENSOR_ALIGNMENT, CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, 900)                                                         \
-    X(TENSOR_TYPE, CUDNN_ATTR_TENSOR_DATA_TYPE, 901)                                                                   \
-    X(TENSOR_DIMENSIONS, CUDNN_ATTR_TENSOR_DIMENSIONS, 902)                                                            \
-    X(TENSOR_STRIDES, CUDNN_ATTR_TENSOR_STRIDES, 903)                                                                  \
-    X(TENSOR_UID, CUDNN_ATTR_TENSOR_UNIQUE_ID, 906)                                                                    \
-    X(PACK_FIRST, CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, 1000)                                                            \
-    X(PACK_LAST, CUDNN_ATTR_VARIANT_PACK_OVERRIDE_STRIDES, 1012)                                                       \
-    X(MATMUL_A, CUDNN_ATTR_OPERATION_MATMUL_ADESC, 1520)                                                               \
-    X(MATMUL_B, CUDNN_ATTR_OPERATION_MATMUL_BDESC, 1521)                                                               \
-    X(REDUCTION_X, CUDNN_ATTR_OPERATION_REDUCTION_XDESC, 1610)                                                         \
-    X(RESAMPLE_X, CUDNN_ATTR_OPERATION_RESAMPLE_FWD_XDESC, 1710)                                                       \
-    X(RESAMPLE_DX, CUDNN_ATTR_OPERATION_RESAMPLE_BWD_DXDESC, 1720)                                                     \
-    X(NORM_FORWARD_X, CUDNN_ATTR_OPERATION_NORM_FWD_XDESC, 2002)                                                       \
-    X(NORM_BACKWARD_X, CUDNN_ATTR_OPERATION_NORM_BWD_XDESC, 2101)                                                      \
-    X(RNG_SEED, CUDNN_ATTR_OPERATION_RNG_SEED, 2311)                                                                   \
-    X(ATTENTION_FORWARD_Q, CUDNN_ATTR_OPERATION_SDPA_FWD_QDESC, 2800)                                                  \
-    X(ATTENTION_FORWARD_K, CUDNN_ATTR_OPERATION_SDPA_FWD_KDESC, 2801)                                                  \
-    X(ATTENTION_BACKWARD_Q, CUDNN_ATTR_OPERATION_SDPA_BWD_QDESC, 2851)                                                 \
+#define CS_BACKEND_NUMBERS(X)                                                               \
+    X(TYPE_HANDLE, CUDNN_TYPE_HANDLE, 0)                                                    \
+    X(TYPE_BOOLEAN, CUDNN_TYPE_BOOLEAN, 2)                                                  \
+    X(TYPE_INT64, CUDNN_TYPE_INT64, 3)                                                      \
+    X(TYPE_FLOAT, CUDNN_TYPE_FLOAT, 4)                                                      \
+    X(TYPE_DOUBLE, CUDNN_TYPE_DOUBLE, 5)                                                    \
+    X(TYPE_POINTER, CUDNN_TYPE_VOID_PTR, 6)                                                 \
+    X(TYPE_DESCRIPTOR, CUDNN_TYPE_BACKEND_DESCRIPTOR, 15)                                   \
+    X(TYPE_CHAR, CUDNN_TYPE_CHAR, 24)                                                       \
+    X(TYPE_FRACTION, CUDNN_TYPE_FRACTION, 26)                                               \
+    X(TYPE_LAST, CUDNN_TYPE_MOE_GROUPED_MATMUL_MODE, 30)                                    \
+    X(KIND_POINTWISE, CUDNN_BACKEND_POINTWISE_DESCRIPTOR, 0)                                \
+    X(KIND_CONVOLUTION, CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR, 1)                            \
+    X(KIND_PLAN, CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR, 5)                                \
+    X(KIND_CONV_FORWARD, CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR, 10)        \
+    X(KIND_CONV_FILTER, CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR, 11) \
+    X(KIND_CONV_DATA, CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR, 12)     \
+    X(KIND_POINTWISE_OP, CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR, 13)                  \
+    X(KIND_GRAPH, CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR, 15)                              \
+    X(KIND_VARIANT_PACK, CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR, 16)                         \
+    X(KIND_TENSOR, CUDNN_BACKEND_TENSOR_DESCRIPTOR, 17)                                     \
+    X(KIND_MATMUL, CUDNN_BACKEND_OPERATION_MATMUL_DESCRIPTOR, 19)                           \
+    X(KIND_REDUCTION, CUDNN_BACKEND_OPERATION_REDUCTION_DESCRIPTOR, 22)                     \
+    X(KIND_RESAMPLE_FORWARD, CUDNN_BACKEND_OPERATION_RESAMPLE_FWD_DESCRIPTOR, 25)           \
+    X(KIND_RESAMPLE_BACKWARD, CUDNN_BACKEND_OPERATION_RESAMPLE_BWD_DESCRIPTOR, 26)          \
+    X(KIND_NORM_FORWARD, CUDNN_BACKEND_OPERATION_NORM_FORWARD_DESCRIPTOR, 29)               \
+    X(KIND_NORM_BACKWARD, CUDNN_BACKEND_OPERATION_NORM_BACKWARD_DESCRIPTOR, 30)             \
+    X(KIND_ATTENTION_FORWARD, CUDNN_BACKEND_OPERATION_SDPA_FWD_DESCRIPTOR, 41)              \
+    X(KIND_ATTENTION_BACKWARD, CUDNN_BACKEND_OPERATION_SDPA_BWD_DESCRIPTOR, 43)             \
+    X(POINTWISE_MODE, CUDNN_ATTR_POINTWISE_MODE, 0)                                         \
+    X(MODE_EXP, CUDNN_POINTWISE_EXP, 13)                                                    \
+    X(CONV_DILATION, CUDNN_ATTR_CONVOLUTION_DILATIONS, 102)                                 \
+    X(CONV_STRIDE, CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, 103)                              \
+    X(CONV_PADDING, CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, 105)                               \
+    X(PLAN_JSON, CUDNN_ATTR_EXECUTION_PLAN_JSON_REPRESENTATION, 405)                        \
+    X(PLAN_KERNEL_CACHE, CUDNN_ATTR_EXECUTION_PLAN_KERNEL_CACHE, 406)                       \
+    X(FORWARD_CONV, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC, 702)                \
+    X(FORWARD_W, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W, 703)                           \
+    X(FORWARD_X, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X, 704)                           \
+    X(DATA_CONV, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_CONV_DESC, 708)                  \
+    X(DATA_W, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_W, 709)                             \
+    X(DATA_X, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DX, 710)                            \
+    X(FILTER_CONV, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_CONV_DESC, 714)              \
+    X(FILTER_W, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DW, 715)                        \
+    X(FILTER_X, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_X, 716)                         \
+    X(POINTWISE_DESC, CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR, 750)                    \
+    X(POINTWISE_X, CUDNN_ATTR_OPERATION_POINTWISE_XDESC, 751)                               \
+    X(GRAPH_OPERATIONS, CUDNN_ATTR_OPERATIONGRAPH_OPS, 801)                                 \
+    X(TENSOR_ALIGNMENT, CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, 900)                              \
+    X(TENSOR_TYPE, CUDNN_ATTR_TENSOR_DATA_TYPE, 901)                                        \
+    X(TENSOR_DIMENSIONS, CUDNN_ATTR_TENSOR_DIMENSIONS, 902)                                 \
+    X(TENSOR_STRIDES, CUDNN_ATTR_TENSOR_STRIDES, 903)                                       \
+    X(TENSOR_UID, CUDNN_ATTR_TENSOR_UNIQUE_ID, 906)                                         \
+    X(PACK_FIRST, CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, 1000)                                 \
+    X(PACK_LAST, CUDNN_ATTR_VARIANT_PACK_OVERRIDE_STRIDES, 1012)                            \
+    X(MATMUL_A, CUDNN_ATTR_OPERATION_MATMUL_ADESC, 1520)                                    \
+    X(MATMUL_B, CUDNN_ATTR_OPERATION_MATMUL_BDESC, 1521)                                    \
+    X(REDUCTION_X, CUDNN_ATTR_OPERATION_REDUCTION_XDESC, 1610)                              \
+    X(RESAMPLE_X, CUDNN_ATTR_OPERATION_RESAMPLE_FWD_XDESC, 1710)                            \
+    X(RESAMPLE_DX, CUDNN_ATTR_OPERATION_RESAMPLE_BWD_DXDESC, 1720)                          \
+    X(NORM_FORWARD_X, CUDNN_ATTR_OPERATION_NORM_FWD_XDESC, 2002)                            \
+    X(NORM_BACKWARD_X, CUDNN_ATTR_OPERATION_NORM_BWD_XDESC, 2101)                           \
+    X(RNG_SEED, CUDNN_ATTR_OPERATION_RNG_SEED, 2311)                                        \
+    X(ATTENTION_FORWARD_Q, CUDNN_ATTR_OPERATION_SDPA_FWD_QDESC, 2800)                       \
+    X(ATTENTION_FORWARD_K, CUDNN_ATTR_OPERATION_SDPA_FWD_KDESC, 2801)                       \
+    X(ATTENTION_BACKWARD_Q, CUDNN_ATTR_OPERATION_SDPA_BWD_QDESC, 2851)                      \
     X(ATTENTION_BACKWARD_K, CUDNN_ATTR_OPERATION_SDPA_BWD_KDESC, 2852)
 
 #define CS_DECLARE(ours, theirs, number) CS_BACKEND_##ours = (number),

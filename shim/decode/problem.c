@@ -135,8 +135,8 @@ static bool add_spelled_attention(const struct cs_facets *const *list, size_t co
     for (size_t i = 0; i < count; i++) {
         if (list[i] && list[i]->kind == CS_BACKEND_KIND_MATMUL && !products++)
             scores = list[i];
-        exponential |= list[i] && list[i]->kind == CS_BACKEND_KIND_POINTWISE_OP &&
-                       list[i]->pointwise_mode == CS_BACKEND_MODE_EXP;
+        exponential |=
+            list[i] && list[i]->kind == CS_BACKEND_KIND_POINTWISE_OP && list[i]->pointwise_mode == CS_BACKEND_MODE_EXP;
     }
     if (products < 2 || !exponential || scores->second.shape.rank < 2)
         return false;

@@ -54,8 +54,7 @@ bool cs_is_captured(const struct cs_key *key)
 {
     int status = 0;
 
-    if (!__atomic_load_n(&capture_count, __ATOMIC_RELAXED) || !key->stream || key->status ||
-        key->role == CS_ROLE_OTHER)
+    if (!__atomic_load_n(&capture_count, __ATOMIC_RELAXED) || !key->stream || key->status || key->role == CS_ROLE_OTHER)
         return false;
     if (cs_driver()->cuStreamIsCapturing)
         return !cs_driver()->cuStreamIsCapturing((void *)key->stream, &status) && status == CAPTURE_STATUS_ACTIVE;

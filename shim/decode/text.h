@@ -33,6 +33,6 @@ void cs_text_add_name(struct cs_text *text, const char *names, int64_t index);
 void cs_text_add_layout(struct cs_text *text, const struct cs_shape *shape, const struct cs_shape *strides);
 
 #define CS_CUDNN_TYPES "f32 f64 f16 i8 i32 i8x4 u8 u8x4 i8x32 bf16 i64 bool e4m3 e5m2 f32 e8m0 e2m1 i4 u4 u32 c64 c128"
-#define CS_CUDA_TYPES                                                                                                  \
-    "f32 f64 f16 i8 c64 c128 c32 ci8 u8 cu8 i32 ci32 u32 cu32 bf16 cbf16 i4 ci4 u4 cu4 i16 ci16 u16 cu16 i64 ci64 "    \
+#define CS_CUDA_TYPES                                                                                               \
+    "f32 f64 f16 i8 c64 c128 c32 ci8 u8 cu8 i32 ci32 u32 cu32 bf16 cbf16 i4 ci4 u4 cu4 i16 ci16 u16 cu16 i64 ci64 " \
     "u64 cu64 e4m3 e5m2 e8m0 e2m3 e3m2 e2m1"

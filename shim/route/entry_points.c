@@ -12,8 +12,8 @@ static void wrap_entry_point(struct cs_call *call)
 
     if (!name || !function || !*function || cs_slot_at(*function))
         return;
-    unsigned version = cs_has_argument(call, CS_ARG_VERSION) ? (unsigned)cs_argument(call, CS_ARG_VERSION)
-                                                             : library->major * 1000;
+    unsigned version =
+        cs_has_argument(call, CS_ARG_VERSION) ? (unsigned)cs_argument(call, CS_ARG_VERSION) : library->major * 1000;
     struct cs_slot wanted = {
         .api = cs_api_by_version(name, version),
         .real = *function,

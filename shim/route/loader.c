@@ -7,8 +7,6 @@
 #include <dlfcn.h>
 #include <errno.h>
 
-#define EXPORT __attribute__((visibility("default")))
-
 enum hook { DLSYM, DLOPEN, DLCLOSE };
 
 static void *next_functions[3];
@@ -104,6 +102,16 @@ EXPORT void __gmon_start__(void)  // NOLINT(bugprone-reserved-identifier)
     cs_load_progress();
     update();
 }
+
+/* A program built with AddressSanitizer exits at once if any library is preloaded before the sanitizer's own. That
+ * guards against a preload which replaces malloc, and this one does not. */
+#ifndef __SANITIZE_ADDRESS__
+EXPORT const char *__asan_default_options(void); // NOLINT(bugprone-reserved-identifier)
+EXPORT const char *__asan_default_options(void)  // NOLINT(bugprone-reserved-identifier)
+{
+    return "verify_asan_link_order=0";
+}
+#endif
 
 __attribute__((constructor)) static void construct(int count, char **arguments)
 {

@@ -16,24 +16,24 @@ char *cs_vformat(const char *format, va_list arguments) CS_PRINTF(1, 0) __attrib
 void cs_append(char **text, const char *format, ...) CS_PRINTF(2, 3);
 
 /* A growing array. Zeroed, it is empty. */
-#define CS_VECTOR(type)                                                                                                \
-    struct {                                                                                                           \
-        type *items;                                                                                                   \
-        size_t count;                                                                                                  \
-        size_t capacity;                                                                                               \
+#define CS_VECTOR(type)  \
+    struct {             \
+        type *items;     \
+        size_t count;    \
+        size_t capacity; \
     }
 
 void *cs_vector_grow(void *items, size_t *capacity, size_t count, size_t size) __attribute__((returns_nonnull));
 
 /* Adds a zeroed item and returns its address, which holds until the next one is added. */
-#define CS_PUSH(vector)                                                                                                \
-    ((vector).items = cs_vector_grow((vector).items, &(vector).capacity, (vector).count, sizeof *(vector).items),      \
+#define CS_PUSH(vector)                                                                                           \
+    ((vector).items = cs_vector_grow((vector).items, &(vector).capacity, (vector).count, sizeof *(vector).items), \
      &(vector).items[(vector).count++])
 
-#define CS_EACH(item, vector)                                                                                          \
+#define CS_EACH(item, vector) \
     for (__typeof__(*(vector).items) *item = (vector).items; item && item < (vector).items + (vector).count; item++)
 
-#define CS_SORT(vector, compare)                                                                                       \
+#define CS_SORT(vector, compare) \
     ((vector).count ? qsort((vector).items, (vector).count, sizeof *(vector).items, compare) : (void)0)
 
 #define CS_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

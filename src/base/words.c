@@ -26,7 +26,8 @@ struct cs_word cs_word_time(double ns)
         return with_unit(ns / CS_MS, "ms");
     if (ns >= 7200.0 * CS_SECOND)
         return with_unit(ns / (3600.0 * CS_SECOND), "h");
-    snprintf(word.text, sizeof word.text, "%.*f s", ns < 9.995 * CS_SECOND ? 2 : ns < 99.95 * CS_SECOND, ns / CS_SECOND);
+    snprintf(word.text, sizeof word.text, "%.*f s", ns < 9.995 * CS_SECOND ? 2 : ns < 99.95 * CS_SECOND,
+             ns / CS_SECOND);
     return word;
 }
 

@@ -154,7 +154,7 @@ void cs_summary_fold(struct cs_summary *summary, const struct cs_timed_call *cal
         summary->first_ns = call->start_ns;
     summary->last_ns = call->start_ns + call->duration_ns;
     summary->total_ns += call->duration_ns;
-    summary->gap_ns += gap_ns;
+    summary->near_ns += gap_ns < CS_AWAY_NS ? gap_ns : 0;
     summary->histogram[cs_summary_bucket(call->duration_ns)]++;
     summary->calls++;
     flow->away_ns += gap_ns >= CS_AWAY_NS ? gap_ns : 0;
@@ -209,7 +209,7 @@ void cs_summary_add(struct cs_summary *sum, const struct cs_summary *part)
     sum->calls += part->calls;
     sum->total_ns += part->total_ns;
     sum->bytes += part->bytes;
-    sum->gap_ns += part->gap_ns;
+    sum->near_ns += part->near_ns;
     sum->away_ns += part->away_ns;
     sum->away_calls += part->away_calls;
     sum->drained_ns += part->drained_ns;

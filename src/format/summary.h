@@ -21,7 +21,7 @@ struct cs_summary {
     uint64_t calls;
     uint64_t total_ns;
     uint64_t bytes;       /* copied or allocated; for a wait, those of the copies that it settled */
-    uint64_t gap_ns;      /* host time before the calls, with no call on any thread */
+    uint64_t near_ns;     /* the short gaps before the calls: host time with no call on any thread */
     uint64_t away_ns;     /* the long gaps that these submissions ended... */
     uint64_t away_calls;  /* ...how many submissions did so... */
     uint64_t drained_ns;  /* ...and the part that followed a wait for all work */

@@ -73,12 +73,12 @@ static struct cs_load read_load(struct cs_record *record)
 }
 
 /* Ids count up from 1. The item is read before it is added, as reading may look at the same vector. */
-#define DEFINE(vector, limit, item)                                                                                    \
-    do {                                                                                                               \
-        if (cs_record_number(record) != (vector).count || (vector).count >= (limit))                                   \
-            return false;                                                                                              \
-        __auto_type value = (item);                                                                                    \
-        *CS_PUSH(vector) = value;                                                                                      \
+#define DEFINE(vector, limit, item)                                                  \
+    do {                                                                             \
+        if (cs_record_number(record) != (vector).count || (vector).count >= (limit)) \
+            return false;                                                            \
+        __auto_type value = (item);                                                  \
+        *CS_PUSH(vector) = value;                                                    \
     } while (0)
 
 static bool read_definition(struct cs_trace *trace, uint64_t tag, struct cs_record *record)

@@ -88,8 +88,8 @@ bool cs_cursor_next(struct cs_cursor *cursor, struct cs_event *event)
             if (!next_chunk(cursor))
                 return false;
         uint64_t tag = cs_record_number(&cursor->records);
-        enum outcome outcome = tag >= CS_TAG_FIRST_KEY ? (read_call(cursor, tag, event) ? READ : DAMAGED)
-                                                       : read_other(cursor, tag, event);
+        enum outcome outcome =
+            tag >= CS_TAG_FIRST_KEY ? (read_call(cursor, tag, event) ? READ : DAMAGED) : read_other(cursor, tag, event);
         if (outcome == READ)
             return true;
         if (outcome == SKIPPED)
@@ -133,7 +133,8 @@ void cs_each_summary(struct cs_trace *trace, void (*visit)(const struct cs_summa
             read_summaries(trace, chunk, visit, data);
 }
 
-void cs_each_total(const struct cs_trace *trace, void (*visit)(uint32_t api, const struct cs_total *, void *), void *data)
+void cs_each_total(const struct cs_trace *trace, void (*visit)(uint32_t api, const struct cs_total *, void *),
+                   void *data)
 {
     CS_EACH(chunk, trace->chunks) {
         size_t rows = chunk->header.kind == CS_CHUNK_TOTALS ? chunk->header.used / sizeof(struct cs_total) : 0;

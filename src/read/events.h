@@ -49,5 +49,6 @@ struct cs_device_event {
 
 /* Each visits the records of its kind in the whole file. A summary's key is a defined one. */
 void cs_each_summary(struct cs_trace *trace, void (*visit)(const struct cs_summary *, void *), void *data);
-void cs_each_total(const struct cs_trace *trace, void (*visit)(uint32_t api, const struct cs_total *, void *), void *data);
+void cs_each_total(const struct cs_trace *trace, void (*visit)(uint32_t api, const struct cs_total *, void *),
+                   void *data);
 void cs_each_device_event(struct cs_trace *trace, void (*visit)(const struct cs_device_event *, void *), void *data);

@@ -79,14 +79,14 @@ static void name_other_runs(struct cs_run *run, const struct listing *listing, c
 
     CS_EACH(member, listing->members) {
         size_t count = cs_map_count(&seen);
-        if (strcmp(member->run_id, taken) != 0 && cs_map_intern(&seen, cs_mix_text(0, member->run_id), count) == count &&
-            count < 8)
+        if (strcmp(member->run_id, taken) != 0 &&
+            cs_map_intern(&seen, cs_mix_text(0, member->run_id), count) == count && count < 8)
             cs_append(&others, "%s%s", count ? ", " : "", member->run_id);
     }
     if (others)
-        *CS_PUSH(run->warnings) = cs_format("%s holds %zu runs; reading the newest, %s. Choose another with --run: %s%s",
-                                            place, cs_map_count(&seen) + 1, taken, others,
-                                            cs_map_count(&seen) > 8 ? ", ..." : "");
+        *CS_PUSH(run->warnings) =
+            cs_format("%s holds %zu runs; reading the newest, %s. Choose another with --run: %s%s", place,
+                      cs_map_count(&seen) + 1, taken, others, cs_map_count(&seen) > 8 ? ", ..." : "");
     free(others);
     cs_map_free(&seen);
 }
@@ -96,7 +96,8 @@ static bool is_taken(struct cs_map *taken, const char *path)
     struct stat status = {0};
     size_t count = cs_map_count(taken);
 
-    return !stat(path, &status) && cs_map_intern(taken, cs_mix(cs_mix(0, status.st_dev), status.st_ino), count) != count;
+    return !stat(path, &status) &&
+           cs_map_intern(taken, cs_mix(cs_mix(0, status.st_dev), status.st_ino), count) != count;
 }
 
 static int take_place(struct cs_run *run, struct cs_map *taken, const char *place, const char *run_id, char **error)

@@ -124,7 +124,8 @@ static int compare_chunks(const void *left, const void *right)
 
     if (a->header.kind != b->header.kind)
         return CS_COMPARE(a->header.kind, b->header.kind);
-    return a->header.lane != b->header.lane ? CS_COMPARE(a->header.lane, b->header.lane) : CS_COMPARE(a->order, b->order);
+    return a->header.lane != b->header.lane ? CS_COMPARE(a->header.lane, b->header.lane)
+                                            : CS_COMPARE(a->order, b->order);
 }
 
 static void define_nothing(struct cs_trace *trace)
@@ -207,10 +208,20 @@ void cs_trace_close(struct cs_trace *trace)
     CS_EACH(library, trace->loads)
         free(library->path);
     void *const rest[] = {
-        trace->strings.items,       trace->subjects.items,      trace->apis.items, trace->modules.items,
-        trace->python_stacks.items, trace->native_stacks.items, trace->keys.items, trace->loads.items,
-        trace->facts.items,         trace->chunks.items,        trace->lanes.items, trace->path,
-        trace->run_id,              trace->damage,
+        trace->strings.items,
+        trace->subjects.items,
+        trace->apis.items,
+        trace->modules.items,
+        trace->python_stacks.items,
+        trace->native_stacks.items,
+        trace->keys.items,
+        trace->loads.items,
+        trace->facts.items,
+        trace->chunks.items,
+        trace->lanes.items,
+        trace->path,
+        trace->run_id,
+        trace->damage,
     };
     for (size_t i = 0; i < CS_COUNT(rest); i++)
         free(rest[i]);

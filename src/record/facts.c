@@ -119,6 +119,16 @@ static const char *jit_cache_state(void)
     return existed ? "present" : "new";
 }
 
+const char *cs_rank_from_environment(void)
+{
+    for (size_t i = 0; i < CS_COUNT(rank_variables); i++) {
+        const char *rank = getenv(rank_variables[i]);
+        if (rank && isdigit((unsigned char)*rank))
+            return rank;
+    }
+    return NULL;
+}
+
 void cs_record_process_facts(char *const *arguments)
 {
     char text[PATH_MAX] = "";
@@ -130,13 +140,8 @@ void cs_record_process_facts(char *const *arguments)
         cs_define_fact("directory", text);
     cs_define_fact("recorder", CS_VERSION);
     cs_define_fact("jit-cache", jit_cache_state());
-    for (size_t i = 0; i < CS_COUNT(rank_variables); i++) {
-        const char *rank = getenv(rank_variables[i]);
-        if (rank && isdigit((unsigned char)*rank)) {
-            cs_define_fact("rank", rank);
-            break;
-        }
-    }
+    if (cs_rank_from_environment())
+        cs_define_fact("rank", cs_rank_from_environment());
     for (size_t i = 0; i < CS_COUNT(allowed_variables); i++) {
         const char *value = getenv(allowed_variables[i]);
         snprintf(text, sizeof text, "env.%s", allowed_variables[i]);

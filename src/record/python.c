@@ -31,8 +31,8 @@ struct layout {
 };
 
 static const struct layout layouts[] = {
-    {9, 24, -1, 24, 32, 104, 0, 1, 0, 104, 48, 72},   {10, 24, -1, 24, 32, 96, 0, 2, 0, 104, 48, 72},
-    {11, 56, 8, 48, 32, 56, 0, 0, 184, 112, 48, 72},  {12, 56, 0, 8, 0, 56, 70, 0, 192, 112, 40, 56},
+    {9, 24, -1, 24, 32, 104, 0, 1, 0, 104, 48, 72},  {10, 24, -1, 24, 32, 96, 0, 2, 0, 104, 48, 72},
+    {11, 56, 8, 48, 32, 56, 0, 0, 184, 112, 48, 72}, {12, 56, 0, 8, 0, 56, 70, 0, 192, 112, 40, 56},
     {13, 72, -1, 8, 0, 56, 70, 0, 200, 112, 40, 56}, {14, 72, -1, 8, 0, 56, 74, 0, 208, 112, 40, 56},
 };
 
@@ -126,7 +126,8 @@ static void read_text(const void *object, char *text, size_t size)
     if (object && FIELD(const void *, object, TYPE_OFFSET) == interpreter.text_type) {
         unsigned state = FIELD(uint8_t, object, TEXT_STATE_OFFSET), width = state >> 2 & 7;
         bool compact = state & 0x20, ascii = state & 0x40;
-        const char *data = (const char *)object + (ascii ? interpreter.layout.ascii_data : interpreter.layout.wide_data);
+        const char *data =
+            (const char *)object + (ascii ? interpreter.layout.ascii_data : interpreter.layout.wide_data);
         size_t length = compact && width <= 4 ? FIELD(size_t, object, TEXT_LENGTH_OFFSET) : 0;
         for (size_t i = 0; i < length && out + 5 < text + size; i++) {
             uint32_t code = 0;
@@ -137,26 +138,31 @@ static void read_text(const void *object, char *text, size_t size)
     *out = 0;
 }
 
-
-static uint32_t define_text(const void *object, bool *is_autograd)
+static uint32_t define_text(const void *object)
 {
     char text[1024];
 
     read_text(object, text, sizeof text);
-    *is_autograd |= cs_ends_with(text, "/torch/autograd/graph.py") || cs_ends_with(text, "/torch/autograd/__init__.py");
     return cs_define_string(text);
+}
+
+static bool is_autograd_code(const void *code)
+{
+    char path[1024];
+
+    read_text(FIELD(const void *, code, interpreter.layout.code_file), path, sizeof path);
+    return cs_ends_with(path, "/torch/autograd/graph.py") || cs_ends_with(path, "/torch/autograd/__init__.py");
 }
 
 static uint64_t define_stack(uint64_t hash, const struct frame *frames, unsigned count)
 {
     uint64_t fields[CS_MAX_FIELDS] = {count};
-    bool in_backward = false, unused = false;
 
     for (unsigned i = 0; i < count; i++) {
         const void *const *names = &FIELD(const void *, frames[i].code, interpreter.layout.code_file);
         int line = interpreter.line_at(frames[i].code, (int)frames[i].offset);
-        fields[1 + 3 * i] = define_text(names[0], i ? &unused : &in_backward);
-        fields[2 + 3 * i] = define_text(names[1], &unused);
+        fields[1 + 3 * i] = define_text(names[0]);
+        fields[2 + 3 * i] = define_text(names[1]);
         fields[3 + 3 * i] = line > 0 ? (uint64_t)line : 0;
     }
     /* Two instructions of one line are one stack. */
@@ -164,7 +170,7 @@ static uint64_t define_stack(uint64_t hash, const struct frame *frames, unsigned
     for (unsigned i = 0; i <= 3 * count; i++)
         content = cs_mix(content, fields[i]);
     uint64_t id = cs_define(CS_TAG_PYTHON_STACK, content, fields, 1 + 3 * count, NULL);
-    id |= id && in_backward ? IN_BACKWARD : 0;
+    id |= id && is_autograd_code(frames->code) ? IN_BACKWARD : 0;
     cs_memo_offer(hash, id);
     return id;
 }
@@ -175,6 +181,15 @@ static const void *innermost_frame(const struct layout *layout)
     const void *frame = thread ? FIELD(const void *, thread, layout->thread_frame) : NULL;
 
     return frame && layout->cframe_frame >= 0 ? FIELD(const void *, frame, layout->cframe_frame) : frame;
+}
+
+/* NULL for a frame that runs no Python code. */
+static const void *code_of(const struct layout *layout, const void *frame)
+{
+    if (layout->frame_owner && FIELD(uint8_t, frame, layout->frame_owner) >= FIRST_FOREIGN_OWNER)
+        return NULL;
+    const void *code = (const void *)(FIELD(uintptr_t, frame, layout->frame_code) & ~(uintptr_t)3);
+    return code && FIELD(const void *, code, TYPE_OFFSET) == interpreter.code_type ? code : NULL;
 }
 
 uint32_t cs_python_stack(void)
@@ -188,15 +203,13 @@ uint32_t cs_python_stack(void)
         return 0;
     for (const void *frame = innermost_frame(layout); frame && count < CS_MAX_FRAMES;
          frame = FIELD(const void *, frame, layout->frame_back)) {
-        if (layout->frame_owner && FIELD(uint8_t, frame, layout->frame_owner) >= FIRST_FOREIGN_OWNER)
+        const void *code = code_of(layout, frame);
+        if (!code)
             continue;
-        const void *code = (const void *)(FIELD(uintptr_t, frame, layout->frame_code) & ~(uintptr_t)3);
-        if (!code || FIELD(const void *, code, TYPE_OFFSET) != interpreter.code_type)
-            continue;
-        long offset = layout->instruction_bytes
-                          ? (long)FIELD(int, frame, layout->frame_instruction) * layout->instruction_bytes
-                          : FIELD(const char *, frame, layout->frame_instruction) - (const char *)code -
-                                layout->code_bytecode;
+        long offset =
+            layout->instruction_bytes
+                ? (long)FIELD(int, frame, layout->frame_instruction) * layout->instruction_bytes
+                : FIELD(const char *, frame, layout->frame_instruction) - (const char *)code - layout->code_bytecode;
         /* A freed code object's address may be used again, but hardly with the same file and name. */
         const uintptr_t *names = &FIELD(uintptr_t, code, layout->code_file);
         hash = cs_mix(hash, (uintptr_t)code + ((uint64_t)offset << 44) + 3 * names[0] + (names[1] << 17));
@@ -210,6 +223,25 @@ uint32_t cs_python_stack(void)
     if (id & IN_BACKWARD)
         __atomic_store_n(&backward_stack, (uint32_t)id, __ATOMIC_RELAXED);
     return (uint32_t)id;
+}
+
+void cs_python_watch_backward(void)
+{
+    enum { ELSEWHERE = 1, AUTOGRAD };
+    const struct layout *layout = &interpreter.layout;
+    const void *frame = __atomic_load_n(&known, __ATOMIC_ACQUIRE) ? innermost_frame(layout) : NULL;
+    const void *code = frame ? code_of(layout, frame) : NULL;
+
+    if (!code)
+        return;
+    uint64_t hash = cs_mix(CS_MEMO_PYTHON + 2, (uintptr_t)code + 3 * FIELD(uintptr_t, code, layout->code_file));
+    uint64_t place = cs_memo_get(hash);
+    if (!place && cs_memo_has_room()) {
+        place = is_autograd_code(code) ? AUTOGRAD : ELSEWHERE;
+        cs_memo_offer(hash, place);
+    }
+    if (place == AUTOGRAD)
+        cs_python_stack();
 }
 
 uint32_t cs_python_backward_stack(void)

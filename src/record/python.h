@@ -14,6 +14,9 @@ bool cs_python_present(void);
 /* The id of this thread's stack, or 0 if it runs no Python code. */
 uint32_t cs_python_stack(void);
 
+/* Takes the stack only if this thread is handing work to PyTorch's autograd engine, which is quick to rule out. */
+void cs_python_watch_backward(void);
+
 /* The latest stack seen inside PyTorch's backward() or grad(), on any thread. */
 uint32_t cs_python_backward_stack(void);
 

@@ -1,0 +1,1 @@
+analysis_sources += files('map.c', 'memory.c', 'words.c')

@@ -1,0 +1,1 @@
+analysis_sources += files('definitions.c', 'events.c', 'run.c', 'trace.c')

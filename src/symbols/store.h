@@ -1,0 +1,35 @@
+/* The inside of struct cs_symbols. */
+#pragma once
+
+#include "base/map.h"
+#include "symbols/symbols.h"
+
+#include <elfutils/libdwfl.h>
+#include <pthread.h>
+
+struct cs_binary {
+    char *path;
+    Dwfl *session;
+    Dwfl_Module *module; /* NULL if it cannot be used */
+    char *warning;
+};
+
+struct cs_known_address {
+    char *identity; /* the module's build id, or its path if it has none */
+    uint64_t offset;
+    struct cs_location *location;
+};
+
+struct cs_symbols {
+    pthread_mutex_t lock;
+    CS_VECTOR(struct cs_binary) binaries;
+    CS_VECTOR(struct cs_known_address) addresses;
+    struct cs_map binary_index;
+    struct cs_map address_index;
+    struct cs_map directories;
+};
+
+/* The address's location, which is added empty if it is new. */
+struct cs_location *cs_symbols_entry(struct cs_symbols *symbols, const char *identity, uint64_t offset, bool *is_new);
+
+void cs_location_add(struct cs_location *location, const char *file, unsigned line, const char *function);
