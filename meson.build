@@ -11,10 +11,13 @@ cc = meson.get_compiler('c')
 add_project_arguments('-D_GNU_SOURCE', '-DCS_VERSION="@0@"'.format(meson.project_version()),
   '-Wshadow', '-Wmissing-prototypes', '-Wstrict-prototypes', language: 'c')
 
+python = find_program('python3')
 threads = dependency('threads')
+libdl = cc.find_library('dl', required: false)
 public_include = include_directories('include')
 install_headers('include/coldspot.h')
 
 subdir('src')
 subdir('shim')
+subdir('tools')
 subdir('tests')

@@ -130,8 +130,8 @@ void cs_render_dump(FILE *out, struct cs_trace *trace)
     const struct cs_file_header *header = &trace->header;
     struct dump dump = {out, trace};
 
-    fprintf(out, "process pid=%u run=%s format=%u start_epoch_ns=%" PRIu64 " %s lost=%" PRIu64 " file=%s\n", header->pid,
-            trace->run_id, header->version, header->start_epoch_ns,
+    fprintf(out, "process pid=%u run=%s format=%u start_epoch_ns=%" PRIu64 " %s lost=%" PRIu64 " file=%s\n",
+            header->pid, trace->run_id, header->version, header->start_epoch_ns,
             header->flags & CS_FILE_COMPLETE ? "complete" : "incomplete", header->lost_events, trace->path);
     CS_EACH(fact, trace->facts)
         fprintf(out, "fact %s: %s\n", fact->detail, fact->name);

@@ -1,22 +1,22 @@
 # The libraries land in this one directory, under NVIDIA's sonames, and are linked the way that NVIDIA links them.
 fake_directory = meson.current_build_dir()
 fake_include = include_directories('.')
-fake_needs = [threads, cc.find_library('dl', required: false)]
-symbolic = ['-Wl,-Bsymbolic', '-Wl,-rpath,$ORIGIN']
+fake_needs = [threads, libdl]
+symbolic = ['-Wl,-Bsymbolic']
 
-fake_driver = shared_library('cuda', 'driver.c', soversion: '1', dependencies: fake_needs, link_args: symbolic)
+fake_driver = shared_library('cuda', 'driver.c', soversion: '1', dependencies: fake_needs, build_rpath: '$ORIGIN', link_args: symbolic)
 
 # Meson wants a name of its own for each target, so the second and third are named as a wheel would rename them.
 fake_runtimes = {}
 foreach major, name : {'13': 'cudart', '12': 'cudart-0123abcd', '99': 'cudart-4567cdef'}
   fake_runtimes += {major: shared_library(name, 'runtime.c', soversion: major,
-    c_args: '-DFAKE_VERSION=' + major, dependencies: fake_needs, link_args: symbolic + '-Wl,--default-symver')}
+    c_args: '-DFAKE_VERSION=' + major, dependencies: fake_needs, build_rpath: '$ORIGIN', link_args: symbolic + '-Wl,--default-symver')}
 endforeach
 
 static_runtime = declare_dependency(dependencies: fake_needs,
   link_with: static_library('cudart_static', 'runtime.c', c_args: ['-DFAKE_VERSION=13', '-g0'],
     gnu_symbol_visibility: 'hidden'))
 
-shared_library('cudnn_engines', 'cudnn_engines.c', soversion: '9', dependencies: static_runtime, link_args: symbolic)
+shared_library('cudnn_engines', 'cudnn_engines.c', soversion: '9', dependencies: static_runtime, build_rpath: '$ORIGIN', link_args: symbolic)
 fake_cudnn = shared_library('cudnn', 'cudnn.c', soversion: '9', dependencies: static_runtime,
-  link_args: symbolic + '-Wl,--default-symver')
+  build_rpath: '$ORIGIN', link_args: symbolic + '-Wl,--default-symver')

@@ -5,19 +5,19 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#define DRIVER_CALLS(X)                                                                                                \
-    X(cuInit, cuInit)                                                                                                  \
-    X(cuDevicePrimaryCtxRetain, cuDevicePrimaryCtxRetain)                                                              \
-    X(cuCtxSetCurrent, cuCtxSetCurrent)                                                                                \
-    X(cuCtxSynchronize, cuCtxSynchronize)                                                                              \
-    X(cuStreamSynchronize, cuStreamSynchronize)                                                                        \
-    X(cuModuleLoadData, cuModuleLoadData)                                                                              \
-    X(cuModuleGetFunction, cuModuleGetFunction)                                                                        \
-    X(cuLaunchKernel, cuLaunchKernel)                                                                                  \
-    X(cuMemAlloc, cuMemAlloc_v2)                                                                                       \
-    X(cuMemFree, cuMemFree_v2)                                                                                         \
-    X(cuMemHostAlloc, cuMemHostAlloc)                                                                                  \
-    X(cuMemcpy, cuMemcpy)                                                                                              \
+#define DRIVER_CALLS(X)                                   \
+    X(cuInit, cuInit)                                     \
+    X(cuDevicePrimaryCtxRetain, cuDevicePrimaryCtxRetain) \
+    X(cuCtxSetCurrent, cuCtxSetCurrent)                   \
+    X(cuCtxSynchronize, cuCtxSynchronize)                 \
+    X(cuStreamSynchronize, cuStreamSynchronize)           \
+    X(cuModuleLoadData, cuModuleLoadData)                 \
+    X(cuModuleGetFunction, cuModuleGetFunction)           \
+    X(cuLaunchKernel, cuLaunchKernel)                     \
+    X(cuMemAlloc, cuMemAlloc_v2)                          \
+    X(cuMemFree, cuMemFree_v2)                            \
+    X(cuMemHostAlloc, cuMemHostAlloc)                     \
+    X(cuMemcpy, cuMemcpy)                                 \
     X(cuMemcpyAsync, cuMemcpyAsync)
 
 static struct {

@@ -46,7 +46,8 @@ static int convolve(void *handle, int size, int algo)
     struct convolution conv = {2};
 
     *x = (struct tensor){{10, 128, size, size}};
-    int status = cudnnConvolutionForward(handle, &one, x, 0, &w, 0, &conv, algo, 0, 1234, &zero, &y, 0); /* site: conv */
+    int status =
+        cudnnConvolutionForward(handle, &one, x, 0, &w, 0, &conv, algo, 0, 1234, &zero, &y, 0); /* site: conv */
     free(x);
     return status;
 }
@@ -76,8 +77,8 @@ static void descriptors(long count)
         CHECK(convolve(handle, 28, 6));
     }
     EXPECT(convolve(handle, 28, -1) == 2000);
-    CHECK(cudnnBatchNormalizationForwardTraining(handle, 1, 0, 0, &(struct tensor){{2, 3, 4, 5}}, 0, 0, 0, 0, 0, 0, 0.25,
-                                                 0, 0, 1e-5, 0, seen));
+    CHECK(cudnnBatchNormalizationForwardTraining(handle, 1, 0, 0, &(struct tensor){{2, 3, 4, 5}}, 0, 0, 0, 0, 0, 0,
+                                                 0.25, 0, 0, 1e-5, 0, seen));
     EXPECT(seen[0] == 0.25 && seen[1] == 1e-5);
 }
 

@@ -1,0 +1,207 @@
+/* The JSON of Chrome's trace viewer, which Perfetto reads. */
+#include "export/export.h"
+#include "findings/findings.h"
+
+#include <inttypes.h>
+
+/* Tracks that are no thread. Linux's thread ids stay below 2^22. */
+enum { DEVICE_TRACK = 1 << 23, LOADS_TRACK, RANGES_TRACK = 1 << 24, SETUP_TRACK = 1 << 25 };
+
+struct writer {
+    FILE *out;
+    const struct cs_exported *process;
+    bool any;
+    char **heads; /* by key: the part of a call's event that never changes */
+    struct cs_map named_tracks;
+};
+
+static char *quoted(const char *text)
+{
+    json_t *string = json_string(text);
+    char *json = string ? json_dumps(string, JSON_ENCODE_ANY) : NULL;
+
+    json_decref(string);
+    return json ? json : cs_copy("\"\"");
+}
+
+static void begin_event(struct writer *writer, char phase, uint64_t track)
+{
+    fprintf(writer->out, "%s{\"ph\":\"%c\",\"pid\":%zu,\"tid\":%" PRIu64, writer->any ? ",\n" : "", phase,
+            writer->process->number, track);
+    writer->any = true;
+}
+
+/* Frees the name. */
+static void put_name(struct writer *writer, const char *what, uint64_t track, char *name)
+{
+    char *text = quoted(name);
+
+    begin_event(writer, 'M', track);
+    fprintf(writer->out, ",\"name\":\"%s\",\"args\":{\"name\":%s}}", what, text);
+    free(text);
+    free(name);
+}
+
+static void begin_slice(struct writer *writer, uint64_t track, uint64_t start_ns, uint64_t duration_ns)
+{
+    uint64_t at_ns = cs_run_time(writer->process, start_ns);
+
+    begin_event(writer, 'X', track);
+    fprintf(writer->out, ",\"ts\":%" PRIu64 ".%03u,\"dur\":%" PRIu64 ".%03u", at_ns / 1000, (unsigned)(at_ns % 1000),
+            duration_ns / 1000, (unsigned)(duration_ns % 1000));
+}
+
+/* On a track of its own kind, which is named when it is first used. */
+static void put_slice(struct writer *writer, uint64_t track, const char *category, struct cs_interval when,
+                      const char *name)
+{
+    size_t known = cs_map_count(&writer->named_tracks);
+    char *text = quoted(name);
+
+    if (cs_map_intern(&writer->named_tracks, track, known) == known)
+        put_name(writer, "thread_name", track, cs_copy(category));
+    begin_slice(writer, track, when.start_ns, cs_excess(when.end_ns, when.start_ns));
+    fprintf(writer->out, ",\"cat\":\"%s\",\"name\":%s}", category, text);
+    free(text);
+}
+
+static char *make_head(struct cs_model *model, const struct cs_key *key)
+{
+    const struct cs_site *site = cs_site_of(&model->sites, key);
+    char *description = cs_demangle(cs_trace_subject(model->trace, key->subject));
+    json_t *arguments = json_pack("{ss* ss* so* so*}", "description", *description ? description : NULL, "range",
+                                  key->range ? cs_trace_string(model->trace, key->range) : NULL, "site",
+                                  site && site->file ? json_sprintf("%s:%u", site->file, site->line) : NULL, "status",
+                                  key->status ? json_integer((int)key->status) : NULL);
+    char *name = quoted(cs_api_name(model, key)), *json = json_dumps(arguments, JSON_COMPACT);
+    char *head = cs_format(",\"cat\":\"%s\",\"name\":%s,\"args\":%.*s", cs_role_name(key->role), name,
+                           json ? (int)strlen(json) - 1 : 1, json ? json : "{");
+
+    json_decref(arguments);
+    free(description);
+    free(name);
+    free(json);
+    return head;
+}
+
+static void put_call(struct writer *writer, const struct cs_event *event, uint32_t thread)
+{
+    const struct cs_key *key = event->call.key;
+    char **head = &writer->heads[event->key_id];
+
+    if (!*head)
+        *head = make_head(writer->process->model, key);
+    begin_slice(writer, thread, event->call.start_ns, event->call.duration_ns);
+    fputs(*head, writer->out);
+    if (key->flags & CS_KEY_AMOUNT && !(key->flags & (CS_KEY_EVENT | CS_KEY_PLAN)))
+        fprintf(writer->out, "%s\"bytes\":%" PRIu64, cs_ends_with(*head, "{") ? "" : ",", event->call.amount);
+    fputs("}}", writer->out);
+}
+
+struct range {
+    uint32_t string;
+    uint32_t thread;
+    struct cs_interval when;
+};
+
+/* A range is known by the calls made inside it. */
+static void end_range(struct writer *writer, struct range *range)
+{
+    if (range->string)
+        put_slice(writer, RANGES_TRACK + (uint64_t)range->thread, "NVTX", range->when,
+                  cs_trace_string(writer->process->model->trace, range->string));
+    range->string = 0;
+}
+
+static void put_calls(struct writer *writer)
+{
+    struct cs_trace *trace = writer->process->model->trace;
+    struct range *ranges = cs_alloc(trace->lanes.count, sizeof *ranges);
+    struct cs_timeline timeline;
+
+    cs_timeline_start(&timeline, trace);
+    for (const struct cs_step *step; !ferror(writer->out) && (step = cs_timeline_next(&timeline));) {
+        const struct cs_timed_call *call = &step->event.call;
+        struct range *range = &ranges[step->lane];
+        put_call(writer, &step->event, step->cursor.thread);
+        for (size_t i = step->nested.count; i--;)
+            put_call(writer, &step->nested.items[i], step->cursor.thread);
+        if (!call->key->python && !call->key->native)
+            continue;
+        if (range->string != call->key->range || range->thread != step->cursor.thread) {
+            end_range(writer, range);
+            *range = (struct range){call->key->range, step->cursor.thread, {call->start_ns, 0}};
+        }
+        range->when.end_ns = cs_end_of(call);
+    }
+    for (size_t i = 0; i < trace->lanes.count; i++)
+        end_range(writer, &ranges[i]);
+    cs_timeline_free(&timeline);
+    free(ranges);
+}
+
+static void put_device_event(const struct cs_device_event *event, void *data)
+{
+    struct writer *writer = data;
+    char *name = event->activity == CS_DEVICE_KERNEL
+                     ? cs_demangle(cs_trace_subject(writer->process->model->trace, event->subject))
+                     : cs_copy(event->activity == CS_DEVICE_COPY ? cs_direction_name(event->direction) : "memset");
+
+    put_slice(writer, DEVICE_TRACK, "GPU", (struct cs_interval){event->start_ns, event->start_ns + event->duration_ns},
+              name);
+    free(name);
+}
+
+static void put_setups(struct writer *writer)
+{
+    const struct cs_model *model = writer->process->model;
+    uint64_t *ends_ns = cs_alloc(model->threads.count, sizeof *ends_ns);
+
+    CS_EACH(setup, model->setups) {
+        if (cs_causes_total(&setup->causes) < CS_MS / 10 || setup->start_ns < ends_ns[setup->thread])
+            continue;
+        char *name = cs_format("%s: %s", cs_kind_name(cs_kind_of_recurrence(setup->recurrence)),
+                               model->configs.items[setup->config].description);
+        put_slice(writer, SETUP_TRACK + (uint64_t)model->threads.items[setup->thread].id, "set-up",
+                  (struct cs_interval){setup->start_ns, setup->end_ns}, name);
+        ends_ns[setup->thread] = setup->end_ns;
+        free(name);
+    }
+    free(ends_ns);
+}
+
+static void put_process(const struct cs_exported *process, void *data)
+{
+    struct writer *writer = data;
+    struct cs_trace *trace = process->model->trace;
+    const char *command = cs_trace_fact(trace, "command"), *rank = cs_trace_fact(trace, "rank");
+
+    writer->process = process;
+    writer->heads = cs_alloc(trace->keys.count, sizeof *writer->heads);
+    put_name(writer, "process_name", 0,
+             cs_format("%s%s%s%s (pid %u)", rank ? "rank " : "", rank ? rank : "", rank ? ": " : "",
+                       command ? command : "", trace->header.pid));
+    CS_EACH(thread, process->model->threads)
+        if (thread->id)
+            put_name(writer, "thread_name", thread->id, cs_copy(thread->name));
+    CS_EACH(load, trace->loads)
+        put_slice(writer, LOADS_TRACK, "library loads",
+                  (struct cs_interval){load->start_ns, load->start_ns + load->duration_ns}, load->path);
+    put_setups(writer);
+    put_calls(writer);
+    cs_each_device_event(trace, put_device_event, writer);
+    for (size_t i = 0; i < trace->keys.count; i++)
+        free(writer->heads[i]);
+    free(writer->heads);
+    cs_map_free(&writer->named_tracks);
+}
+
+int cs_export_chrome(FILE *out, const struct cs_run *run, struct cs_symbols *symbols, char **error)
+{
+    struct writer writer = {.out = out};
+
+    fputs("{\"displayTimeUnit\":\"ms\",\"traceEvents\":[\n", out);
+    int status = cs_export_each(run, symbols, put_process, &writer, error);
+    fputs("\n]}\n", out);
+    return status;
+}

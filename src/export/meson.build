@@ -1,0 +1,1 @@
+analysis_sources += files('chrome.c', 'export.c', 'folded.c', 'sqlite.c')

@@ -1,0 +1,100 @@
+// Elements, units and charts. Text from the trace only ever becomes a text node.
+"use strict";
+
+function fill(node, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.append(...children.flat(2).filter((child) => child || child === 0));
+  return node;
+}
+const html = (tag, attributes, ...children) => fill(document.createElement(tag), attributes, children);
+const svg = (tag, attributes, ...children) =>
+  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+function scaled(value, units) {
+  if (value === null || value === undefined) return "-";
+  if (value === 0) return "0";
+  const [size, name] = units.find(([size]) => value >= size * 0.9995) ?? units.at(-1);
+  return `${Number((value / size).toPrecision(3))} ${name}`;
+}
+const time = (seconds) => scaled(seconds, [[1, "s"], [1e-3, "ms"], [1e-6, "\u00b5s"]]);
+const bytes = (count) => scaled(count, [[1e12, "TB"], [1e9, "GB"], [1e6, "MB"], [1e3, "kB"], [1, "B"]]);
+const rate = (perSecond) => (perSecond ? `${bytes(perSecond)}/s` : "-");
+const whole = (count) => (count === null || count === undefined ? "-" : Math.round(count).toLocaleString("en"));
+const shorten = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}\u2026` : text);
+const colour = (name) => `var(--${name})`;
+const WIDTH = 1000;
+
+function logScale(values, from, to) {
+  const positive = values.filter((value) => value > 0);
+  const low = Math.floor(Math.log10(Math.min(...positive)));
+  const high = Math.max(Math.ceil(Math.log10(Math.max(...positive))), low + 1);
+  const scale = (value) => from + ((to - from) * (Math.max(Math.log10(value), low) - low)) / (high - low);
+  scale.ticks = Array.from({ length: Math.min(high - low + 1, 40) }, (_, i) => 10 ** (low + i));
+  return scale;
+}
+
+function linearScale(most, from, to) {
+  const power = 10 ** Math.floor(Math.log10(most / 5));
+  const step = power * [1, 2, 5, 10].find((factor) => most / (power * factor) <= 10);
+  const scale = (value) => from + ((to - from) * value) / most;
+  scale.ticks = Array.from({ length: Math.floor(most / step) + 1 }, (_, i) => i * step);
+  return scale;
+}
+
+const xAxis = (x, height, format) =>
+  x.ticks.map((tick) => [
+    svg("line", { class: "grid", x1: x(tick), x2: x(tick), y1: 4, y2: height - 22 }),
+    svg("text", { x: x(tick), y: height - 6, "text-anchor": "middle" }, format(tick)),
+  ]);
+
+const chart = (label, height, ...marks) =>
+  html("div", { class: "scroll" }, svg("svg", { viewBox: `0 0 ${WIDTH} ${height}`, role: "img", "aria-label": label }, ...marks));
+
+const legend = (entries) =>
+  html("p", { class: "legend soft" }, entries.map(([name, shade]) => html("span", {}, html("i", { style: `background:${colour(shade)}` }), name)));
+
+const dot = (cx, cy, shade, tip, r = 5) => svg("circle", { cx, cy, r, fill: colour(shade), "fill-opacity": 0.8 }, svg("title", {}, tip));
+
+// parts: [name, seconds], each beginning where the one before ends.
+function waterfall(parts) {
+  const total = parts.reduce((sum, [, seconds]) => sum + seconds, 0);
+  const height = 24 * parts.length + 30;
+  const x = linearScale(total, 110, WIDTH - 110);
+  let start = 0;
+  const bars = parts.map(([name, seconds], i) => {
+    const [left, right, y] = [x(start), x((start += seconds)), 24 * i + 6];
+    return [
+      svg("text", { class: "label", x: 0, y: y + 13 }, name),
+      svg("rect", { x: left, y, width: Math.max(right - left, 1.5), height: 17, rx: 2, fill: colour(name === "host" ? "host" : "cold") }),
+      svg("text", { x: right + 8, y: y + 13 }, `${time(seconds)} (${Math.round((100 * seconds) / total)}%)`),
+    ];
+  });
+  return chart("Where the start-up went", height, xAxis(x, height, time), bars);
+}
+
+// rows: {label, cold, warm}, where warm may be null.
+function dumbbells(rows) {
+  const height = 22 * rows.length + 32;
+  const x = logScale(rows.flatMap((row) => [row.cold, row.warm]), 440, WIDTH - 30);
+  const marks = rows.map((row, i) => {
+    const y = 22 * i + 15;
+    return [
+      svg("text", { class: "label", x: 0, y: y + 4 }, shorten(row.label, 60), svg("title", {}, row.label)),
+      row.warm && svg("line", { x1: x(row.warm), x2: x(row.cold), y1: y, y2: y, stroke: colour("host") }),
+      row.warm && dot(x(row.warm), y, "warm", `warm: ${time(row.warm)}`),
+      dot(x(row.cold), y, "cold", `first use: ${time(row.cold)}`),
+    ];
+  });
+  return chart("First use against warm calls", height, xAxis(x, height, time), marks);
+}
+
+// points: {x, y, shade, tip, r}. The vertical scale is logarithmic.
+function scatter(label, points, x, formatX, formatY) {
+  const height = 250;
+  const y = logScale(points.map((point) => point.y), height - 30, 12);
+  const yAxis = y.ticks.map((tick) => [
+    svg("line", { class: "grid", x1: 75, x2: WIDTH - 20, y1: y(tick), y2: y(tick) }),
+    svg("text", { x: 68, y: y(tick) + 4, "text-anchor": "end" }, formatY(tick)),
+  ]);
+  return chart(label, height, yAxis, xAxis(x, height, formatX), points.map((p) => dot(x(p.x), y(p.y), p.shade, p.tip, p.r)));
+}

@@ -1,0 +1,23 @@
+/* A report in each of its forms. Nothing here analyses. */
+#pragma once
+
+#include "render/terminal.h"
+#include "report/fields.h"
+
+/* Findings first, then the tables. With all, nothing is shortened. */
+void cs_render_text(const struct cs_terminal *terminal, const json_t *report, bool all);
+
+/* Only the findings: so many in full, and so many more on a line each. */
+void cs_render_findings(const struct cs_terminal *terminal, const json_t *report, size_t in_full, size_t in_brief);
+
+void cs_render_tables(const struct cs_terminal *terminal, const json_t *report, size_t most_rows);
+
+void cs_render_json(FILE *out, const json_t *report);
+
+/* The tables that there are, with spaces between their names. */
+#define CS_CSV_TABLES "findings configurations calls transfers processes"
+void cs_render_csv(FILE *out, const json_t *report, const char *table);
+
+void cs_render_html(FILE *out, const json_t *report);
+
+void cs_render_diff(const struct cs_terminal *terminal, const json_t *diff);

@@ -1,0 +1,189 @@
+/* The text report's tables. */
+#include "render/render.h"
+
+#define BAR_WIDTH 30
+#define SHOWN_LOADS 4
+
+static struct cs_word percent(double part, double whole)
+{
+    struct cs_word word;
+
+    snprintf(word.text, sizeof word.text, "%.0f%%", whole > 0 ? MIN(100 * part / whole, 1e6) : 0);
+    return word;
+}
+
+static struct cs_word bar(double part, double whole)
+{
+    struct cs_word word = {""};
+
+    memset(word.text, '#', whole > 0 ? MIN(cs_whole(BAR_WIDTH * part / whole), BAR_WIDTH) : 0);
+    return word;
+}
+
+static struct cs_word bandwidth(const json_t *row)
+{
+    double seconds = cs_number(row, "seconds");
+
+    return seconds > 0 ? cs_word_bytes(cs_number(row, "bytes") / seconds) : (struct cs_word){"-"};
+}
+
+static void finish(const struct cs_terminal *terminal, struct cs_table *table, const json_t *rows, size_t most_rows)
+{
+    cs_table_put(terminal, table);
+    if (json_array_size(rows) > most_rows)
+        cs_put_wrapped(terminal, "  ", "and %s more", CS_NUMBER(json_array_size(rows) - most_rows));
+}
+
+static void put_startup(const struct cs_terminal *terminal, const json_t *report)
+{
+    const json_t *detail = json_object_get(report, "startup_detail");
+    double whole = cs_number(detail, "seconds");
+    struct cs_table table = {.alignments = "lrrl"};
+    const char *name;
+    json_t *part;
+    char *loads = NULL;
+
+    if (!json_array_size(json_object_get(report, "calls")))
+        return;
+    cs_put_heading(terminal, "Start-up: %s to the steady state", CS_SECONDS(detail, "seconds"));
+    cs_put_wrapped(terminal, "  ", "%s before the first CUDA call, %s until a context was ready, %s of first work.",
+                   CS_SECONDS(detail, "before_cuda_seconds"), CS_SECONDS(detail, "cuda_start_seconds"),
+                   CS_SECONDS(detail, "first_work_seconds"));
+    CS_TABLE_ROW(&table, "part", "time", "share", "");
+    json_object_foreach(json_object_get(report, "startup"), name, part) {
+        double seconds = json_number_value(part);
+        CS_TABLE_ROW(&table, name, CS_TIME(seconds * 1e9), percent(seconds, whole).text, bar(seconds, whole).text);
+    }
+    cs_table_put(terminal, &table);
+    CS_EACH_ROW(load, json_object_get(detail, "slowest_loads"))
+        if (load_at < SHOWN_LOADS)
+            cs_append(&loads, "%s%s %s%s", loads ? ", " : "", cs_basename(cs_text(load, "path")),
+                      cs_has(load, "estimated") ? "about " : "", CS_SECONDS(load, "seconds"));
+    if (loads)
+        cs_put_wrapped(terminal, "  ", "The host's slowest library loads: %s.", loads);
+    free(loads);
+}
+
+static void put_configurations(const struct cs_terminal *terminal, const json_t *rows, size_t most_rows)
+{
+    struct cs_table table = {.alignments = "rrrrrrl"};
+
+    cs_put_heading(terminal, "Configurations");
+    CS_TABLE_ROW(&table, "penalty", "first", "warm", "spread", "ratio", "calls", "configuration");
+    CS_EACH_ROW(row, rows) {
+        if (row_at >= most_rows)
+            continue;
+        bool has_warm = cs_has(row, "warm_seconds"), is_vague = !strcmp(cs_text(row, "description"), "set-up");
+        char *penalty = cs_format("%s%s", cs_has(row, "estimated") ? "~" : "", CS_SECONDS(row, "penalty_seconds"));
+        CS_TABLE_ROW(
+            &table, penalty, CS_SECONDS(row, "first_seconds"), has_warm ? CS_SECONDS(row, "warm_seconds") : "-",
+            has_warm ? CS_SECONDS(row, "warm_spread_seconds") : "-", has_warm ? CS_NUMBER(cs_count(row, "ratio")) : "-",
+            CS_NUMBER(cs_count(row, "calls")), cs_text(row, is_vague ? "api" : "description"));
+        free(penalty);
+    }
+    finish(terminal, &table, rows, most_rows);
+    cs_put_wrapped(terminal, "  ",
+                   "Times are the host's: a warm asynchronous call is only its queueing. The penalty includes set-up "
+                   "done in earlier calls; with ~ there was no warm call, and it is the set-up that was seen.");
+}
+
+static void put_calls(const struct cs_terminal *terminal, const json_t *rows, size_t most_rows)
+{
+    struct cs_table table = {.alignments = "rrrl"};
+
+    cs_put_heading(terminal, "Calls");
+    CS_TABLE_ROW(&table, "time", "calls", "failed", "API");
+    CS_EACH_ROW(row, rows)
+        if (row_at < most_rows)
+            CS_TABLE_ROW(&table, CS_SECONDS(row, "seconds"), CS_NUMBER(cs_count(row, "calls")),
+                         CS_NUMBER(cs_count(row, "failed")), cs_text(row, "api"));
+    finish(terminal, &table, rows, most_rows);
+}
+
+static void put_sizes(const struct cs_terminal *terminal, const json_t *rows, size_t most_rows)
+{
+    struct cs_table table = {.alignments = "rllrrl"};
+    json_t *busiest = json_copy((json_t *)rows);
+    double most_calls = 0;
+
+    cs_sort_rows(busiest, "seconds");
+    while (json_array_size(busiest) > most_rows)
+        json_array_remove(busiest, json_array_size(busiest) - 1);
+    cs_sort_rows(busiest, "from_bytes");
+    CS_EACH_ROW(row, busiest)
+        most_calls = MAX(most_calls, cs_number(row, "calls"));
+    CS_TABLE_ROW(&table, "size below", "direction", "memory", "per second", "copies", "");
+    CS_EACH_ROW(row, busiest)
+        CS_TABLE_ROW(&table, CS_BYTES(cs_number(row, "below_bytes")), cs_text(row, "direction"), cs_text(row, "memory"),
+                     bandwidth(row).text, CS_NUMBER(cs_count(row, "calls")),
+                     bar(cs_number(row, "calls"), most_calls).text);
+    fputc('\n', terminal->out);
+    finish(terminal, &table, rows, most_rows);
+    json_decref(busiest);
+}
+
+static void put_transfers(const struct cs_terminal *terminal, const json_t *report, size_t most_rows)
+{
+    const json_t *rows = json_object_get(report, "transfers");
+    struct cs_table totals = {.alignments = "lrrrrrrr"}, sites = {.alignments = "rrrlll"};
+
+    cs_put_heading(terminal, "Transfers");
+    CS_TABLE_ROW(&totals, "direction", "copies", "bytes", "time", "of run", "per second", "latency", "waiting");
+    CS_EACH_ROW(row, json_object_get(report, "transfer_totals"))
+        CS_TABLE_ROW(&totals, cs_text(row, "direction"), CS_NUMBER(cs_count(row, "calls")),
+                     CS_BYTES(cs_number(row, "bytes")), CS_SECONDS(row, "seconds"),
+                     percent(cs_number(row, "share"), 1).text, bandwidth(row).text,
+                     percent(cs_number(row, "latency_seconds"), cs_number(row, "seconds")).text,
+                     CS_SECONDS(row, "waiting_seconds"));
+    cs_table_put(terminal, &totals);
+    CS_TABLE_ROW(&sites, "time", "copies", "bytes", "direction", "memory", "where");
+    CS_EACH_ROW(row, rows) {
+        char *place = cs_site_text(json_object_get(row, "site"), false);
+        if (row_at < most_rows)
+            CS_TABLE_ROW(&sites, CS_SECONDS(row, "seconds"), CS_NUMBER(cs_count(row, "calls")),
+                         CS_BYTES(cs_number(row, "bytes")), cs_text(row, "direction"), cs_text(row, "memory"), place);
+        free(place);
+    }
+    fputc('\n', terminal->out);
+    finish(terminal, &sites, rows, most_rows);
+    put_sizes(terminal, json_object_get(report, "transfer_sizes"), most_rows);
+    cs_put_wrapped(
+        terminal, "  ",
+        "Time is the host's, without the waiting for earlier kernels; the part that is not latency moved bytes. "
+        "A copy that no one waits for shows only its queueing.");
+}
+
+static void put_gpu_time(const struct cs_terminal *terminal, const json_t *processes, size_t most_rows)
+{
+    struct cs_table table = {.alignments = "rrrrrrr"};
+    size_t known = 0;
+
+    CS_EACH_ROW(process, processes) {
+        const json_t *gpu = json_object_get(process, "gpu_time"), *copies = json_object_get(gpu, "copy_seconds");
+        if (!json_is_object(gpu) || known >= most_rows)
+            continue;
+        if (!known++) {
+            cs_put_heading(terminal, "The GPU's own times");
+            CS_TABLE_ROW(&table, "pid", "kernels", "in kernels", "uploads", "downloads", "steady busy", "steady idle");
+        }
+        char *pid = cs_format("%.0f", cs_number(process, "pid"));
+        CS_TABLE_ROW(&table, pid, CS_NUMBER(cs_count(gpu, "kernels")), CS_SECONDS(gpu, "kernel_seconds"),
+                     CS_SECONDS(copies, "host-to-device"), CS_SECONDS(copies, "device-to-host"),
+                     CS_SECONDS(gpu, "steady_busy_seconds"),
+                     cs_has(gpu, "steady_idle_seconds") ? CS_SECONDS(gpu, "steady_idle_seconds") : "-");
+        free(pid);
+    }
+    cs_table_put(terminal, &table);
+}
+
+void cs_render_tables(const struct cs_terminal *terminal, const json_t *report, size_t most_rows)
+{
+    put_startup(terminal, report);
+    if (json_array_size(json_object_get(report, "configurations")))
+        put_configurations(terminal, json_object_get(report, "configurations"), most_rows);
+    if (json_array_size(json_object_get(report, "calls")))
+        put_calls(terminal, json_object_get(report, "calls"), most_rows);
+    if (json_array_size(json_object_get(report, "transfers")))
+        put_transfers(terminal, report, most_rows);
+    put_gpu_time(terminal, json_object_get(report, "processes"), most_rows);
+}

@@ -1,0 +1,128 @@
+#include "render/terminal.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#define USUAL_WIDTH 100
+#define MOST_COLUMNS 10
+
+struct cs_terminal cs_terminal_on(FILE *out)
+{
+    const char *columns = getenv("COLUMNS"), *no_color = getenv("NO_COLOR"), *term = getenv("TERM");
+    bool is_terminal = isatty(fileno(out));
+    bool colour = is_terminal && !(no_color && *no_color) && !(term && !strcmp(term, "dumb"));
+    unsigned long width = columns ? strtoul(columns, NULL, 10) : 0;
+    struct winsize size;
+
+    if (!width && is_terminal && !ioctl(fileno(out), TIOCGWINSZ, &size))
+        width = size.ws_col;
+    return (struct cs_terminal){out, width ? (unsigned)MIN(MAX(width, 40), 160) : USUAL_WIDTH, colour ? "\033[1m" : "",
+                                colour ? "\033[2m" : "", colour ? "\033[0m" : ""};
+}
+
+/* Of the character that begins with this byte. From U+3000 on, most are wide. */
+static size_t byte_width(unsigned char byte)
+{
+    return (byte & 0xc0) == 0x80 ? 0 : 1 + (byte >= 0xe3);
+}
+
+size_t cs_text_width(const char *text)
+{
+    size_t width = 0;
+
+    for (; *text; text++)
+        width += byte_width((unsigned char)*text);
+    return width;
+}
+
+/* How many of the text's bytes fit, and in used, their width. */
+static size_t fit(const char *text, size_t width, size_t *used)
+{
+    size_t length = 0;
+
+    for (*used = 0; text[length] && *used + byte_width((unsigned char)text[length]) <= width; length++)
+        *used += byte_width((unsigned char)text[length]);
+    return length;
+}
+
+void cs_put_fitted(const struct cs_terminal *terminal, const char *text, size_t width, bool pad)
+{
+    size_t used, length = fit(text, width, &used);
+    bool is_cut = text[length] && width > 3;
+
+    if (is_cut)
+        length = fit(text, width - 3, &used);
+    fprintf(terminal->out, "%.*s%s%*s", (int)length, text, is_cut ? "..." : "",
+            pad ? (int)(width - used - (is_cut ? 3 : 0)) : 0, "");
+}
+
+void cs_put_wrapped(const struct cs_terminal *terminal, const char *lead, const char *format, ...)
+{
+    size_t indent = cs_text_width(lead), used;
+    va_list arguments;
+
+    va_start(arguments, format);
+    char *text = cs_vformat(format, arguments);
+    va_end(arguments);
+    for (const char *rest = text; *rest; rest += strspn(rest, " ")) {
+        size_t length = fit(rest, MAX(cs_excess(terminal->width, indent), 10), &used);
+        const char *space = rest[length] && rest[length] != ' ' ? memrchr(rest, ' ', length) : NULL;
+        length = space && space > rest ? (size_t)(space - rest) : length;
+        fprintf(terminal->out, "%*s%.*s\n", (int)indent, rest == text ? lead : "", (int)length, rest);
+        rest += length;
+    }
+    free(text);
+}
+
+void cs_put_heading(const struct cs_terminal *terminal, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    char *text = cs_vformat(format, arguments);
+    va_end(arguments);
+    fprintf(terminal->out, "\n%s", terminal->bold);
+    cs_put_wrapped(terminal, "", "%s", text);
+    fputs(terminal->plain, terminal->out);
+    free(text);
+}
+
+void cs_table_add(struct cs_table *table, const char *const *cells, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        *CS_PUSH(table->cells) = cs_copy(cells[i]);
+}
+
+static void put_row(const struct cs_terminal *terminal, const char *alignments, char *const *cells,
+                    const size_t *widths)
+{
+    size_t left = terminal->width;
+
+    for (size_t i = 0; alignments[i] && left > 5; i++) {
+        size_t width = MIN(widths[i], left - 2);
+        bool is_last = !alignments[i + 1] || left - width - 2 <= 5;
+        if (is_last && !*cells[i])
+            break;
+        fprintf(terminal->out, "  %*s", alignments[i] == 'r' ? (int)cs_excess(width, cs_text_width(cells[i])) : 0, "");
+        cs_put_fitted(terminal, cells[i], width, alignments[i] == 'l' && !is_last);
+        left -= width + 2;
+    }
+}
+
+void cs_table_put(const struct cs_terminal *terminal, struct cs_table *table)
+{
+    size_t columns = MIN(strlen(table->alignments), MOST_COLUMNS), widths[MOST_COLUMNS] = {0};
+
+    for (size_t i = 0; i < table->cells.count; i++)
+        widths[i % columns] = MAX(widths[i % columns], cs_text_width(table->cells.items[i]));
+    for (size_t i = 0; i + 1 < columns; i++)
+        widths[i] = MIN(widths[i], terminal->width / 3);
+    for (size_t i = 0; i + columns <= table->cells.count; i += columns) {
+        fputs(i ? "" : terminal->dim, terminal->out);
+        put_row(terminal, table->alignments, table->cells.items + i, widths);
+        fprintf(terminal->out, "%s\n", i ? "" : terminal->plain);
+    }
+    CS_EACH(cell, table->cells)
+        free(*cell);
+    free(table->cells.items);
+}

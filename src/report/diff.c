@@ -1,0 +1,193 @@
+#include "report/diff.h"
+
+#include "base/memory.h"
+#include "report/fields.h"
+
+#include <math.h>
+
+/* Two runs of one program differ by this much. Set-up, which goes through the kernel and the disk, differs more. */
+#define STEADY_NOISE 0.15
+#define SETUP_NOISE 0.5
+#define NOISE_SECONDS 0.01
+
+static bool is_noise(double before, double after, double share)
+{
+    return fabs(after - before) <= MAX(share * MAX(before, after), NOISE_SECONDS);
+}
+
+static const char *verdict(bool was_there, bool is_there, double before, double after, double noise)
+{
+    if (is_noise(before, after, noise) && (was_there == is_there || MAX(before, after) > 0))
+        return "same";
+    if (!was_there || !is_there)
+        return was_there ? "gone" : "new";
+    return after < before ? "better" : "worse";
+}
+
+/* A cold disk says nothing about the program. */
+static double without_disk(const json_t *row, const char *field)
+{
+    return cs_number(row, field) - cs_number(json_object_get(row, "causes"), "disk");
+}
+
+static bool is_cold_start(const json_t *finding)
+{
+    return !strcmp(cs_text(finding, "kind"), "cold-start");
+}
+
+/* A fix moves lines about, so the closest match is taken: by id, by the line's text, by function, or by kind alone. */
+static int likeness(const json_t *a, const json_t *b)
+{
+    const json_t *here = json_object_get(a, "site"), *there = json_object_get(b, "site");
+
+    if (strcmp(cs_text(a, "kind"), cs_text(b, "kind")) != 0)
+        return 0;
+    if (!strcmp(cs_text(a, "id"), cs_text(b, "id")) &&
+        (strchr(cs_text(a, "id"), '/') || !strcmp(cs_text(a, "title"), cs_text(b, "title"))))
+        return 4;
+    if (strchr(cs_text(a, "id"), '/') || strchr(cs_text(b, "id"), '/'))
+        return 0;
+    if (cs_has(a, "code") && !strcmp(cs_text(a, "code"), cs_text(b, "code")))
+        return 3;
+    if (!strcmp(cs_text(a, "id"), cs_text(b, "id")) || (!strcmp(cs_text(a, "title"), cs_text(b, "title")) &&
+                                                        !strcmp(cs_text(here, "function"), cs_text(there, "function"))))
+        return 2;
+    return !is_cold_start(a) || !strcmp(cs_text(a, "title"), cs_text(b, "title"));
+}
+
+static json_t *finding_change(const json_t *old, const json_t *new)
+{
+    const json_t *either = new ? new : old;
+    double before = without_disk(old, "saving_seconds"), after = without_disk(new, "saving_seconds");
+
+    return json_pack("{ss ss ss sO? ss sf sf sf sf}", "id", cs_text(either, "id"), "kind", cs_text(either, "kind"),
+                     "title", cs_text(either, "title"), "site", json_object_get(either, "site"), "change",
+                     verdict(old, new, before, after, is_cold_start(either) ? SETUP_NOISE : 2 * STEADY_NOISE),
+                     "before_seconds", before, "after_seconds", after, "saved_seconds", before - after, "size",
+                     fabs(before - after));
+}
+
+static json_t *by_size(json_t *rows)
+{
+    cs_sort_rows(rows, "size");
+    CS_EACH_ROW(row, rows)
+        json_object_del(row, "size");
+    return rows;
+}
+
+static json_t *diff_findings(const json_t *before, const json_t *after)
+{
+    json_t *olds = json_copy((json_t *)before), *news = json_copy((json_t *)after), *rows = json_array();
+
+    for (int wanted = 4; wanted > 0; wanted--)
+        for (size_t i = 0; i < json_array_size(olds); i++)
+            for (size_t j = 0; j < json_array_size(news); j++)
+                if (likeness(json_array_get(olds, i), json_array_get(news, j)) == wanted) {
+                    json_array_append_new(rows, finding_change(json_array_get(olds, i), json_array_get(news, j)));
+                    json_array_remove(olds, i--);
+                    json_array_remove(news, j);
+                    break;
+                }
+    CS_EACH_ROW(old, olds)
+        json_array_append_new(rows, finding_change(old, NULL));
+    CS_EACH_ROW(new, news)
+        json_array_append_new(rows, finding_change(NULL, new));
+    json_decref(olds);
+    json_decref(news);
+    return by_size(rows);
+}
+
+/* Rows that read alike, as on two GPUs, are added up. */
+static void index_configurations(json_t *index, const json_t *report, const char *side)
+{
+    CS_EACH_ROW(row, json_object_get(report, "configurations")) {
+        char *key = cs_format("%s %s", cs_text(row, "api"), cs_text(row, "description"));
+        json_t *pair = json_object_get(index, key);
+        if (!pair)
+            json_object_set_new(
+                index, key,
+                pair = json_pack("{ss ss}", "api", cs_text(row, "api"), "description", cs_text(row, "description")));
+        json_object_set_new(pair, side, json_real(cs_number(pair, side) + without_disk(row, "penalty_seconds")));
+        free(key);
+    }
+}
+
+static json_t *diff_configurations(const json_t *before, const json_t *after)
+{
+    json_t *index = json_object(), *rows = json_array(), *pair;
+    const char *key;
+
+    index_configurations(index, before, "before_seconds");
+    index_configurations(index, after, "after_seconds");
+    json_object_foreach(index, key, pair) {
+        double old = cs_number(pair, "before_seconds"), new = cs_number(pair, "after_seconds");
+        const char *change =
+            verdict(cs_has(pair, "before_seconds"), cs_has(pair, "after_seconds"), old, new, SETUP_NOISE);
+        json_object_update_new(pair,
+                               json_pack("{ss sf sf sf sf}", "change", change, "before_seconds", old, "after_seconds",
+                                         new, "saved_seconds", old - new, "size", fabs(old - new)));
+        json_array_append(rows, pair);
+    }
+    json_decref(index);
+    return by_size(rows);
+}
+
+static json_t *time_change(double before, double after)
+{
+    return json_pack("{sf sf sf ss}", "before_seconds", before, "after_seconds", after, "saved_seconds", before - after,
+                     "change", verdict(true, true, before, after, STEADY_NOISE));
+}
+
+static double steady_seconds(const json_t *report)
+{
+    double seconds = 0;
+
+    CS_EACH_ROW(process, json_object_get(report, "processes"))
+        seconds = MAX(seconds, cs_number(process, "steady_seconds"));
+    return seconds;
+}
+
+static double first_work_seconds(const json_t *report)
+{
+    return MAX(0, cs_number(json_object_get(report, "startup_detail"), "first_work_seconds") -
+                      cs_number(json_object_get(report, "startup"), "disk"));
+}
+
+/* Findings that overlap claim some of the same seconds, so only the largest of them is counted. */
+static double predicted_seconds(const json_t *before, const json_t *changes)
+{
+    double separate = 0, overlapping = 0;
+
+    CS_EACH_ROW(row, changes) {
+        bool overlaps = false;
+        if (is_cold_start(row) ||
+            (strcmp(cs_text(row, "change"), "gone") != 0 && strcmp(cs_text(row, "change"), "better") != 0))
+            continue;
+        CS_EACH_ROW(finding, json_object_get(before, "findings"))
+            overlaps |= !strcmp(cs_text(finding, "kind"), cs_text(row, "kind")) &&
+                        json_array_size(json_object_get(finding, "overlaps"));
+        separate += overlaps ? 0 : cs_number(row, "saved_seconds");
+        overlapping = overlaps ? MAX(overlapping, cs_number(row, "saved_seconds")) : overlapping;
+    }
+    return separate + overlapping;
+}
+
+/* Imports and the driver's start vary by more than many a fix saves, so the verdict rests on the time after them. */
+json_t *cs_report_diff(const json_t *before, const json_t *after)
+{
+    json_t *findings = diff_findings(json_object_get(before, "findings"), json_object_get(after, "findings"));
+    json_t *steady = time_change(steady_seconds(before), steady_seconds(after));
+    json_t *first = time_change(first_work_seconds(before), first_work_seconds(after));
+    double predicted = predicted_seconds(before, findings);
+
+    if (is_noise(first_work_seconds(before), first_work_seconds(after), SETUP_NOISE))
+        json_object_set_new(first, "change", json_string("same"));
+    double measured = (strcmp(cs_text(steady, "change"), "same") != 0 ? cs_number(steady, "saved_seconds") : 0) +
+                      (strcmp(cs_text(first, "change"), "same") != 0 ? cs_number(first, "saved_seconds") : 0);
+    const char *outcome = measured == 0 ? "same" : (measured > 0 ? "better" : "worse");
+    return json_pack(
+        "{si ss ss ss sf sf so so so so so}", "schema", 1, "before", cs_text(before, "trace"), "after",
+        cs_text(after, "trace"), "change", outcome, "saved_seconds", measured, "predicted_seconds", predicted, "wall",
+        time_change(cs_number(before, "wall_seconds"), cs_number(after, "wall_seconds")), "first_work", first, "steady",
+        steady, "findings", findings, "configurations", diff_configurations(before, after));
+}

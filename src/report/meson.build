@@ -1,0 +1,1 @@
+analysis_sources += files('cold.c', 'diff.c', 'fields.c', 'merge.c', 'process.c', 'report.c', 'transfers.c')

@@ -1,0 +1,43 @@
+/* One process's part of a report, and how the parts are merged. */
+#pragma once
+
+#include "findings/findings.h"
+#include "report/fields.h"
+#include "report/report.h"
+
+/* In a part, each row has a "key" by which it meets its twins from other processes. */
+json_t *cs_report_process(struct cs_trace *trace, const struct cs_report_options *options, struct cs_symbols *symbols);
+
+/* The pieces of a part. */
+json_t *cs_json_site(struct cs_model *model, const struct cs_key *key);
+json_t *cs_json_causes(const struct cs_causes *causes);
+json_t *cs_json_configurations(struct cs_model *model);
+json_t *cs_json_transfers(struct cs_findings *findings);
+json_t *cs_json_transfer_sizes(struct cs_findings *findings);
+json_t *cs_json_startup(const struct cs_model *model);
+json_t *cs_json_startup_detail(const struct cs_model *model);
+json_t *cs_json_cold_events(struct cs_model *model);
+json_t *cs_json_cold_after(struct cs_model *model, uint64_t warm_ns);
+
+/* Sets a row's key from a format. */
+void cs_set_key(json_t *row, const char *format, ...) CS_PRINTF(2, 3);
+
+struct cs_merge;
+
+struct cs_merge *cs_merge_begin(void);
+
+/* Takes the part. */
+void cs_merge_add(struct cs_merge *merge, json_t *part);
+
+/* Frees merge. NULL if nothing was added. */
+json_t *cs_merge_end(struct cs_merge *merge);
+
+static inline json_t *cs_json_seconds(uint64_t ns)
+{
+    return json_real(cs_seconds(ns));
+}
+
+static inline json_int_t cs_json_count(uint64_t count)
+{
+    return (json_int_t)MIN(count, (uint64_t)INT64_MAX);
+}

@@ -1,0 +1,109 @@
+/* Reading runs and writing results, as every verb does. */
+#include "format/format.h"
+#include "verbs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+int cs_trouble(char *message)
+{
+    cs_warn("%s", message);
+    free(message);
+    return CS_EXIT_TROUBLE;
+}
+
+int cs_find_run(struct cs_run *run, char *const *places, size_t count, const char *run_id)
+{
+    char *error = NULL;
+
+    if (cs_run_find(run, places, count, run_id, &error))
+        return cs_trouble(error);
+    CS_EACH(warning, run->warnings)
+        cs_warn("%s", *warning);
+    return CS_EXIT_DONE;
+}
+
+int cs_find_named_run(struct cs_run *run, int count, char **arguments)
+{
+    static const struct option options[] = {{"run", required_argument, NULL, 'R'}, {0}};
+    const char *run_id = NULL;
+
+    while (cs_next_option(count, arguments, ":", options) != -1)
+        run_id = optarg;
+    return cs_find_run(run, arguments + optind, (size_t)(count - optind), run_id);
+}
+
+json_t *cs_load_report(char *const *places, size_t count, const char *run_id, struct cs_report_options options)
+{
+    struct cs_symbols *symbols = cs_symbols_new();
+    json_t *report = NULL;
+    struct cs_run run;
+    char *error = NULL;
+
+    options.show_progress = isatty(STDERR_FILENO);
+    if (!cs_run_find(&run, places, count, run_id, &error))
+        report = cs_report_make(&run, &options, symbols, &error);
+    if (!report)
+        cs_trouble(error);
+    CS_EACH_ROW(warning, json_object_get(report, "warnings"))
+        cs_warn("%s", json_string_value(warning));
+    cs_run_free(&run);
+    cs_symbols_free(symbols);
+    return report;
+}
+
+static bool holds_a_trace(const char *path)
+{
+    char magic[sizeof CS_MAGIC] = "";
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    bool was_read = descriptor >= 0 && read(descriptor, magic, sizeof magic - 1) > 0;
+
+    if (descriptor >= 0)
+        close(descriptor);
+    return was_read && !strcmp(magic, CS_MAGIC);
+}
+
+int cs_output_open(struct cs_output *output, const char *path)
+{
+    struct stat status;
+
+    *output = (struct cs_output){.stream = stdout};
+    if (!path || !strcmp(path, "-"))
+        return CS_EXIT_DONE;
+    output->path = path;
+    if (!stat(path, &status) && S_ISREG(status.st_mode) && holds_a_trace(path))
+        return cs_trouble(cs_format("%s is a trace, and will not be overwritten", path));
+    if (!lstat(path, &status) && !S_ISREG(status.st_mode)) {
+        output->stream = fopen(path, "we");
+    } else {
+        mode_t mask = umask(0);
+        umask(mask);
+        output->partial = cs_format("%s.XXXXXX", path);
+        int descriptor = mkostemp(output->partial, O_CLOEXEC);
+        output->stream = descriptor < 0 ? NULL : fdopen(descriptor, "w");
+        if (output->stream)
+            fchmod(descriptor, stat(path, &status) ? 0666 & ~mask : status.st_mode & 0777);
+    }
+    if (output->stream)
+        return CS_EXIT_DONE;
+    char *message = cs_format("cannot write %s: %s", path, strerror(errno));
+    free(output->partial);
+    return cs_trouble(message);
+}
+
+int cs_output_close(struct cs_output *output, int status)
+{
+    bool failed = fflush(output->stream) || ferror(output->stream);
+
+    failed |= output->path && fclose(output->stream);
+    failed = failed || (output->partial && status != CS_EXIT_TROUBLE && rename(output->partial, output->path));
+    if (failed)
+        status =
+            cs_trouble(cs_format("cannot write %s: %s", output->path ? output->path : "the output", strerror(errno)));
+    if (output->partial && status == CS_EXIT_TROUBLE)
+        unlink(output->partial);
+    free(output->partial);
+    return status;
+}

@@ -1,0 +1,116 @@
+#include "findings/findings.h"
+#include "verbs.h"
+
+#include <errno.h>
+
+static const struct cs_verb *const verbs[] = {&cs_verb_run,    &cs_verb_report, &cs_verb_diff,    &cs_verb_check,
+                                              &cs_verb_export, &cs_verb_dump,   &cs_verb_symbols, &cs_verb_doctor};
+static const struct cs_verb *verb;
+
+static void put_help(FILE *out)
+{
+    if (verb) {
+        fprintf(out, "usage: coldspot %s %s\n\n%s.\n\n%s", verb->name, verb->synopsis, verb->summary, verb->options);
+        return;
+    }
+    fputs("usage: coldspot COMMAND [OPTION...]\n\nSays why a first GPU call is slow, and why a GPU is slower than a "
+          "CPU.\n\n",
+          out);
+    for (size_t i = 0; i < CS_COUNT(verbs); i++)
+        fprintf(out, "  %-8s %s\n", verbs[i]->name, verbs[i]->summary);
+    fputs("\nStart with: coldspot run -- python train.py\n", out);
+}
+
+void cs_usage_error(const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    char *message = cs_vformat(format, arguments);
+    va_end(arguments);
+    cs_warn("%s; see coldspot %s%s--help", message, verb ? verb->name : "", verb ? " " : "");
+    free(message);
+    exit(CS_EXIT_TROUBLE);
+}
+
+int cs_next_option(int count, char **arguments, const char *letters, const struct option *options)
+{
+    opterr = 0;
+    int option = getopt_long(count, arguments, letters, options, NULL);
+    const char *given = arguments[optind - 1];
+
+    if (option == ':')
+        cs_usage_error("%s needs a value", given);
+    if (option != '?')
+        return option;
+    if (optopt == 'h' || !strcmp(given, "--help")) {
+        put_help(stdout);
+        exit(CS_EXIT_DONE);
+    }
+    if (optopt && !cs_starts_with(given, "--"))
+        cs_usage_error("unknown option -%c", optopt);
+    cs_usage_error("unknown option %s", given);
+}
+
+uint64_t cs_time_option(const char *option, const char *text)
+{
+    uint64_t ns;
+
+    if (cs_parse_time(text, &ns))
+        cs_usage_error("%s takes a time, such as 2s or 150ms, not \"%s\"", option, text);
+    return ns;
+}
+
+long cs_number_option(const char *option, const char *text)
+{
+    char *end;
+
+    errno = 0;
+    long number = strtol(text, &end, 10);
+    if (end == text || *end || number < 0 || errno)
+        cs_usage_error("%s takes a whole number, not \"%s\"", option, text);
+    return number;
+}
+
+const char *cs_choice_option(const char *option, const char *text, const char *choices)
+{
+    if (!cs_list_matches(choices, text))
+        cs_usage_error("%s cannot be \"%s\"; it takes one of: %s", option, text, choices);
+    return text;
+}
+
+void cs_kinds_option(const char *option, const char *text)
+{
+    char *kinds = cs_copy(cs_kind_name(0)), *copy = cs_copy(text), *rest = copy;
+    size_t named = 0;
+
+    for (unsigned i = 1; i < CS_KIND_COUNT; i++)
+        cs_append(&kinds, " %s", cs_kind_name(i));
+    for (const char *kind; (kind = strsep(&rest, ", "));)
+        if (*kind || (!rest && !named))
+            named += cs_choice_option(option, kind, kinds) != NULL;
+    free(kinds);
+    free(copy);
+}
+
+int main(int count, char **arguments)
+{
+    const char *name = count > 1 ? arguments[1] : "";
+    bool wants_help = cs_list_matches("help --help -h", name);
+
+    if (!strcmp(name, "--version")) {
+        puts("coldspot " CS_VERSION);
+        return CS_EXIT_DONE;
+    }
+    for (size_t i = 0; i < CS_COUNT(verbs); i++)
+        if (!strcmp(verbs[i]->name, wants_help && count > 2 ? arguments[2] : name))
+            verb = verbs[i];
+    if (wants_help || count < 2) {
+        put_help(wants_help ? stdout : stderr);
+        return wants_help ? CS_EXIT_DONE : CS_EXIT_TROUBLE;
+    }
+    if (!verb)
+        cs_usage_error("there is no command \"%s\"", name);
+    json_object_seed(0);
+    return verb->run(count - 1, arguments + 1);
+}
