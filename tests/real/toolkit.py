@@ -1,0 +1,49 @@
+"""Where NVIDIA's real headers and libraries are. A test skips where they are not."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from harness import ROOT, execute
+
+HERE = Path(__file__).resolve().parent
+CUDA = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
+INCLUDE = [CUDA / "include", CUDA / "extras/CUPTI/include", Path("/usr/include"), Path("/usr/include/x86_64-linux-gnu")]
+
+# tools/test --old-releases unpacks NVIDIA's wheels here.
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "coldspot"
+RELEASES = Path(os.environ.get("COLDSPOT_TEST_RELEASES", CACHE))
+PACKAGES = {"cudnn8": "cudnn", "cuda12": "cuda_runtime", "cuda11": "cuda_runtime"}
+
+
+def need(*headers):
+    for header in ("cuda.h", *headers):
+        if not any((directory / header).exists() for directory in INCLUDE):
+            pytest.skip(f"no {header}: the CUDA toolkit, or this part of it, is not in {CUDA}")
+
+
+def release(name):
+    """The directory that holds an older release's include/ and lib/."""
+    need()
+    directory = RELEASES / name / "nvidia" / PACKAGES[name]
+    if not directory.is_dir():
+        pytest.skip(f"no {name} in {RELEASES}; tools/test --old-releases fetches it")
+    return directory
+
+
+def compiler(*arguments, first=None, program="cc", **options):
+    """Compiles against the toolkit, and before it against the release in first."""
+    includes = [first / "include"] if first else []
+    libraries = [*([first / "lib"] if first else []), CUDA / "lib64"]
+    return execute(
+        program,
+        "-g",
+        f"-I{ROOT}/shim",
+        f"-I{ROOT}/src",
+        *(f"-isystem{directory}" for directory in includes + INCLUDE[:2]),
+        *arguments,
+        *(f"-L{directory}" for directory in libraries),
+        *(f"-Wl,-rpath,{directory}" for directory in libraries),
+        **options,
+    )
