@@ -61,7 +61,7 @@ static void sample_usage(struct cs_thread *thread)
     getrusage(RUSAGE_THREAD, &usage);
     thread->usage = (struct cs_usage){cs_clock_ns(CLOCK_THREAD_CPUTIME_ID), (uint64_t)usage.ru_majflt,
                                       (uint64_t)usage.ru_inblock * DISK_BLOCK_BYTES};
-    thread->usage_ns = cs_now_ns();
+    thread->usage_ns = cs_ticker_now(&thread->ticker);
 }
 
 /* The last sample is from just before the call, or from before a run of quick calls that cannot have read a disk. */
@@ -258,7 +258,7 @@ static struct cs_call *enter(struct cs_thread *thread, struct cs_slot *slot, con
     thread->busy = true;
     if (slot->api->decoder->before)
         slot->api->decoder->before(call);
-    call->start_ns = cs_now_ns();
+    call->start_ns = cs_ticker_now(&thread->ticker);
     if (!thread->depth) {
         if (call->start_ns - thread->last_end_ns >= LONG_GAP_NS) {
             sample_usage(thread);
@@ -293,6 +293,30 @@ static void leave(struct cs_call *call, uint64_t end_ns, uint64_t result)
     thread->busy = false;
 }
 
+static bool is_runtimes_launch(const struct cs_thread *thread, const struct cs_slot *slot,
+                               const struct cs_registers *registers)
+{
+    const struct cs_call *parent = &thread->calls[thread->depth - 1];
+
+    return slot->api->role == CS_ROLE_LAUNCH && parent->key.role == CS_ROLE_LAUNCH && !slot->import &&
+           cs_frame_is_live(return_slot_of(parent), parent->return_address, &registers->return_address);
+}
+
+/* The commonest nested call is only the runtime's launch over again. It gives the kernel's name, and is not timed. */
+static uint64_t pass_launch(struct cs_thread *thread, struct cs_slot *slot, const struct cs_registers *registers)
+{
+    struct cs_call *parent = &thread->calls[thread->depth - 1];
+    void *function = (void *)registers->integers[slot->signature.places[CS_ARG_FUNC]];
+    uint64_t result = invoke(slot, slot->real, registers);
+
+    if (!(uint32_t)result && thread == cs_this_thread && slot->api->library == CS_LIBRARY_DRIVER) {
+        thread->busy = true;
+        parent->key.subject = cs_kernel_subject(function);
+        thread->busy = false;
+    }
+    return result;
+}
+
 uint64_t cs_intercept(unsigned index, const struct cs_registers *registers)
 {
     struct cs_slot *slot = &cs_slots[index];
@@ -310,12 +334,15 @@ uint64_t cs_intercept(unsigned index, const struct cs_registers *registers)
             cs_python_watch_backward();
         thread = NULL;
     }
+    *error = saved;
+    if (thread && thread->depth && !thread->busy && is_runtimes_launch(thread, slot, registers))
+        return pass_launch(thread, slot, registers);
     struct cs_call *call = thread && !thread->busy ? enter(thread, slot, registers) : NULL;
     *error = saved;
     uint64_t result = invoke(slot, slot->real, registers);
     if (!call && !slot->import)
         return result;
-    uint64_t end_ns = cs_now_ns();
+    uint64_t end_ns = call ? cs_ticker_now(&thread->ticker) : 0;
     saved = *error;
     struct cs_slot *bound = slot->import ? cs_slot_at(cs_import_adopt(slot)) : slot;
     /* The thread differs in a child that was forked during the call, and the call where a coroutine took its place. */

@@ -4,6 +4,7 @@
 #include "record/lane.h"
 #include "record/native.h"
 #include "route/slot.h"
+#include "ticker.h"
 
 #define CS_MAX_DEPTH 8
 #define CS_PENDING_DOWNLOADS 4
@@ -35,6 +36,7 @@ struct cs_thread {
     unsigned depth;
     bool busy;
     bool is_autograd;
+    struct cs_ticker ticker;
     uint64_t last_end_ns;
     uint64_t usage_ns;
     struct cs_usage usage;

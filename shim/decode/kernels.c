@@ -4,6 +4,7 @@
 #include "record/define.h"
 
 #include <elf.h>
+#include <errno.h>
 #include <stdio.h>
 
 #define XXH_INLINE_ALL
@@ -28,24 +29,30 @@ static uint64_t told_hash(const void *function)
 }
 
 /* A launch takes a function or a kernel. Asking about one as the other fails, and does no more. */
-static uint32_t kernel_subject(void *function)
+static __attribute__((noinline)) uint32_t ask_name(void *function)
 {
     const struct cs_library *cuda = cs_driver();
     const char *name = NULL;
+    char unnamed[40];
+    int saved = errno;
+
+    if ((!cuda->cuFuncGetName || cuda->cuFuncGetName(&name, function)) &&
+        (!cuda->cuKernelGetName || cuda->cuKernelGetName(&name, function)))
+        name = NULL;
+    snprintf(unnamed, sizeof unnamed, "kernel at %p", function);
+    uint32_t subject = cs_define_named_subject(name ? name : unnamed);
+    cs_memo_offer(asked_hash(function), subject);
+    errno = saved;
+    return subject;
+}
+
+uint32_t cs_kernel_subject(void *function)
+{
     uint64_t subject = cs_memo_get(told_hash(function));
 
     if (!subject)
         subject = cs_memo_get(asked_hash(function));
-    if (subject || !cs_memo_has_room())
-        return (uint32_t)subject;
-    if ((!cuda->cuFuncGetName || cuda->cuFuncGetName(&name, function)) &&
-        (!cuda->cuKernelGetName || cuda->cuKernelGetName(&name, function)))
-        name = NULL;
-    char unnamed[40];
-    snprintf(unnamed, sizeof unnamed, "kernel at %p", function);
-    subject = cs_define_named_subject(name ? name : unnamed);
-    cs_memo_offer(asked_hash(function), subject);
-    return (uint32_t)subject;
+    return subject || !cs_memo_has_room() ? (uint32_t)subject : ask_name(function);
 }
 
 static void decode_function(struct cs_call *call)
@@ -53,7 +60,7 @@ static void decode_function(struct cs_call *call)
     const char *name = cs_pointer(call, CS_ARG_NAME);
     void *const *found = cs_pointer(call, CS_ARG_OUT);
 
-    call->key.subject = name ? cs_define_named_subject(name) : kernel_subject(cs_pointer(call, CS_ARG_FUNC));
+    call->key.subject = name ? cs_define_named_subject(name) : cs_kernel_subject(cs_pointer(call, CS_ARG_FUNC));
     if (found)
         cs_memo_offer(told_hash(*found), call->key.subject);
 }
@@ -69,7 +76,7 @@ static void decode_config(struct cs_call *call)
 static void decode_launch(struct cs_call *call)
 {
     decode_config(call);
-    call->key.subject = kernel_subject(cs_pointer(call, CS_ARG_FUNC));
+    call->key.subject = cs_kernel_subject(cs_pointer(call, CS_ARG_FUNC));
 }
 
 /* The driver's launch has named the kernel, unless it went unseen. Then the host's stub tells kernels apart. */

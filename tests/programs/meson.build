@@ -15,3 +15,6 @@ endforeach
 executable('work_static', 'work.c', kwargs: program_options, dependencies: static_runtime, link_with: fake_cudnn)
 executable('work_unknown', 'work.c', kwargs: program_options, dependencies: fake_needs,
   link_with: [fake_runtimes['99'], fake_cudnn])
+
+executable('launch_loop', 'launch_loop.c', kwargs: program_options, dependencies: fake_needs,
+  link_with: [fake_runtimes['13'], fake_driver])
