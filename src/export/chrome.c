@@ -5,7 +5,7 @@
 #include <inttypes.h>
 
 /* Tracks that are no thread. Linux's thread ids stay below 2^22. */
-enum { DEVICE_TRACK = 1 << 23, LOADS_TRACK, RANGES_TRACK = 1 << 24, SETUP_TRACK = 1 << 25 };
+enum { DEVICE_TRACK = 1 << 22, LOADS_TRACK = 1 << 23, RANGES_TRACK = 1 << 24, SETUP_TRACK = 1 << 25 };
 
 struct writer {
     FILE *out;
@@ -13,6 +13,7 @@ struct writer {
     bool any;
     char **heads; /* by key: the part of a call's event that never changes */
     struct cs_map named_tracks;
+    CS_VECTOR(struct cs_device_event) device_events;
 };
 
 static char *quoted(const char *text)
@@ -63,6 +64,22 @@ static void put_slice(struct writer *writer, uint64_t track, const char *categor
     begin_slice(writer, track, when.start_ns, cs_excess(when.end_ns, when.start_ns));
     fprintf(writer->out, ",\"cat\":\"%s\",\"name\":%s}", category, text);
     free(text);
+}
+
+/* Perfetto drops a slice that partly overlaps another on its track, so such slices go on tracks side by side. */
+struct tracks {
+    uint64_t first;
+    CS_VECTOR(uint64_t) ends_ns;
+};
+
+static uint64_t free_track(struct tracks *tracks, struct cs_interval when)
+{
+    size_t at = 0;
+
+    while (at < tracks->ends_ns.count && tracks->ends_ns.items[at] > when.start_ns)
+        at++;
+    *(at < tracks->ends_ns.count ? &tracks->ends_ns.items[at] : CS_PUSH(tracks->ends_ns)) = when.end_ns;
+    return tracks->first + at;
 }
 
 static char *make_head(struct cs_model *model, const struct cs_key *key)
@@ -140,16 +157,48 @@ static void put_calls(struct writer *writer)
     free(ranges);
 }
 
-static void put_device_event(const struct cs_device_event *event, void *data)
+static void keep_device_event(const struct cs_device_event *event, void *data)
 {
     struct writer *writer = data;
-    char *name = event->activity == CS_DEVICE_KERNEL
-                     ? cs_demangle(cs_trace_subject(writer->process->model->trace, event->subject))
-                     : cs_copy(event->activity == CS_DEVICE_COPY ? cs_direction_name(event->direction) : "memset");
 
-    put_slice(writer, DEVICE_TRACK, "GPU", (struct cs_interval){event->start_ns, event->start_ns + event->duration_ns},
-              name);
-    free(name);
+    *CS_PUSH(writer->device_events) = *event;
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+    const struct cs_device_event *a = left, *b = right;
+
+    return CS_COMPARE(a->start_ns, b->start_ns);
+}
+
+static void put_device_events(struct writer *writer)
+{
+    struct cs_trace *trace = writer->process->model->trace;
+    struct tracks tracks = {.first = DEVICE_TRACK};
+
+    writer->device_events.count = 0;
+    cs_each_device_event(trace, keep_device_event, writer);
+    CS_SORT(writer->device_events, compare_starts);
+    CS_EACH(event, writer->device_events) {
+        struct cs_interval when = {event->start_ns, event->start_ns + event->duration_ns};
+        char *name = event->activity == CS_DEVICE_KERNEL
+                         ? cs_demangle(cs_trace_subject(trace, event->subject))
+                         : cs_copy(event->activity == CS_DEVICE_COPY ? cs_direction_name(event->direction) : "memset");
+        put_slice(writer, free_track(&tracks, when), "GPU", when, name);
+        free(name);
+    }
+    free(tracks.ends_ns.items);
+}
+
+static void put_loads(struct writer *writer)
+{
+    struct tracks tracks = {.first = LOADS_TRACK};
+
+    CS_EACH(load, writer->process->model->trace->loads) {
+        struct cs_interval when = {load->start_ns, load->start_ns + load->duration_ns};
+        put_slice(writer, free_track(&tracks, when), "library loads", when, load->path);
+    }
+    free(tracks.ends_ns.items);
 }
 
 static void put_setups(struct writer *writer)
@@ -184,12 +233,10 @@ static void put_process(const struct cs_exported *process, void *data)
     CS_EACH(thread, process->model->threads)
         if (thread->id)
             put_name(writer, "thread_name", thread->id, cs_copy(thread->name));
-    CS_EACH(load, trace->loads)
-        put_slice(writer, LOADS_TRACK, "library loads",
-                  (struct cs_interval){load->start_ns, load->start_ns + load->duration_ns}, load->path);
+    put_loads(writer);
     put_setups(writer);
     put_calls(writer);
-    cs_each_device_event(trace, put_device_event, writer);
+    put_device_events(writer);
     for (size_t i = 0; i < trace->keys.count; i++)
         free(writer->heads[i]);
     free(writer->heads);
@@ -203,5 +250,6 @@ int cs_export_chrome(FILE *out, const struct cs_run *run, struct cs_symbols *sym
     fputs("{\"displayTimeUnit\":\"ms\",\"traceEvents\":[\n", out);
     int status = cs_export_each(run, symbols, put_process, &writer, error);
     fputs("\n]}\n", out);
+    free(writer.device_events.items);
     return status;
 }

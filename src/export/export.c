@@ -2,10 +2,24 @@
 
 #include "base/words.h"
 
+static uint64_t first_start(const struct cs_run *run)
+{
+    uint64_t epoch_ns = UINT64_MAX;
+
+    CS_EACH(path, run->paths) {
+        struct cs_file_header header;
+        char *error = NULL;
+        if (!cs_trace_read_header(*path, &header, &error))
+            epoch_ns = MIN(epoch_ns, header.start_epoch_ns);
+        free(error);
+    }
+    return epoch_ns;
+}
+
 int cs_export_each(const struct cs_run *run, struct cs_symbols *symbols,
                    void (*visit)(const struct cs_exported *, void *), void *data, char **error)
 {
-    uint64_t first_epoch_ns = 0;
+    uint64_t first_epoch_ns = first_start(run);
 
     CS_EACH(path, run->paths) {
         struct cs_trace trace;
@@ -13,7 +27,6 @@ int cs_export_each(const struct cs_run *run, struct cs_symbols *symbols,
         int status = cs_trace_open(&trace, *path, error);
         if (status)
             return status;
-        first_epoch_ns = first_epoch_ns ? first_epoch_ns : trace.header.start_epoch_ns;
         cs_symbols_load_beside(symbols, *path);
         cs_model_build(&model, &trace, symbols, (struct cs_interval){0, UINT64_MAX});
         visit(&(struct cs_exported){&model, (size_t)(path - run->paths.items) + 1,

@@ -12,9 +12,14 @@ static bool is(const json_t *row, const char *change)
 static void put_verdict(const struct cs_terminal *terminal, const json_t *diff)
 {
     double saved = cs_number(diff, "saved_seconds"), predicted = cs_number(diff, "predicted_seconds");
+    const json_t *caveats = json_object_get(diff, "caveats"), *wall = json_object_get(diff, "wall");
 
     fputs(terminal->bold, terminal->out);
-    if (is(diff, "better") && predicted > 0)
+    if (is(diff, "better") && predicted > 0 && json_array_size(caveats))
+        cs_put_wrapped(terminal, "",
+                       "The second run is faster by %s, and %s was predicted, but the runs may not be alike.",
+                       CS_TIME(saved * 1e9), CS_TIME(predicted * 1e9));
+    else if (is(diff, "better") && predicted > 0)
         cs_put_wrapped(terminal, "", "The fix worked: it saved %s, and %s was predicted.", CS_TIME(saved * 1e9),
                        CS_TIME(predicted * 1e9));
     else if (!is(diff, "same"))
@@ -27,6 +32,13 @@ static void put_verdict(const struct cs_terminal *terminal, const json_t *diff)
     else
         cs_put_wrapped(terminal, "", "No change beyond the noise between two runs.");
     fputs(terminal->plain, terminal->out);
+    if (is(diff, "same") && !is(wall, "same"))
+        cs_put_wrapped(terminal, "",
+                       "The whole runs differ by %s, but outside the GPU's work: in imports, the driver's start, the "
+                       "disk or the exit.",
+                       CS_TIME(fabs(cs_number(wall, "saved_seconds")) * 1e9));
+    CS_EACH_ROW(caveat, caveats)
+        cs_put_wrapped(terminal, "! ", "%s", json_string_value(caveat));
 }
 
 static void add_row(struct cs_table *table, const json_t *row, const char *name)
@@ -35,7 +47,7 @@ static void add_row(struct cs_table *table, const json_t *row, const char *name)
                  is(row, "gone") ? "-" : CS_SECONDS(row, "after_seconds"), name);
 }
 
-static void put_changes(const struct cs_terminal *terminal, const json_t *rows, const char *heading, const char *field)
+static void put_changes(const struct cs_terminal *terminal, const json_t *rows, const char *heading)
 {
     struct cs_table table = {.alignments = "lrrl"};
     size_t changed = 0;
@@ -46,7 +58,9 @@ static void put_changes(const struct cs_terminal *terminal, const json_t *rows, 
             continue;
         if (changed == 1)
             CS_TABLE_ROW(&table, "", "before", "after", "");
-        add_row(&table, row, cs_text(row, strcmp(cs_text(row, field), "set-up") != 0 ? field : "api"));
+        char *name = cs_has(row, "id") ? cs_copy(cs_text(row, "id")) : cs_configuration_label(row);
+        add_row(&table, row, name);
+        free(name);
     }
     cs_table_put(terminal, &table);
     if (changed > MOST_ROWS)
@@ -66,6 +80,6 @@ void cs_render_diff(const struct cs_terminal *terminal, const json_t *diff)
     add_row(&times, json_object_get(diff, "first_work"), "the first work, once CUDA had started");
     add_row(&times, json_object_get(diff, "steady"), "the steady state");
     cs_table_put(terminal, &times);
-    put_changes(terminal, json_object_get(diff, "findings"), "Findings", "id");
-    put_changes(terminal, json_object_get(diff, "configurations"), "Penalties of configurations", "description");
+    put_changes(terminal, json_object_get(diff, "findings"), "Findings, by the saving that each predicts");
+    put_changes(terminal, json_object_get(diff, "configurations"), "Penalties of configurations");
 }

@@ -12,6 +12,9 @@ void cs_render_findings(const struct cs_terminal *terminal, const json_t *report
 
 void cs_render_tables(const struct cs_terminal *terminal, const json_t *report, size_t most_rows);
 
+/* What a table calls a configuration. */
+char *cs_configuration_label(const json_t *row);
+
 void cs_render_json(FILE *out, const json_t *report);
 
 /* The tables that there are, with spaces between their names. */

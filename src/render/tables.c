@@ -1,7 +1,7 @@
 /* The text report's tables. */
 #include "render/render.h"
 
-#define BAR_WIDTH 30
+#define BAR_WIDTH 20
 #define SHOWN_LOADS 4
 
 static struct cs_word percent(double part, double whole)
@@ -31,14 +31,15 @@ static void finish(const struct cs_terminal *terminal, struct cs_table *table, c
 {
     cs_table_put(terminal, table);
     if (json_array_size(rows) > most_rows)
-        cs_put_wrapped(terminal, "  ", "and %s more", CS_NUMBER(json_array_size(rows) - most_rows));
+        cs_put_wrapped(terminal, "  ", "and %s more; --all shows everything",
+                       CS_NUMBER(json_array_size(rows) - most_rows));
 }
 
 static void put_startup(const struct cs_terminal *terminal, const json_t *report)
 {
     const json_t *detail = json_object_get(report, "startup_detail");
     double whole = cs_number(detail, "seconds");
-    struct cs_table table = {.alignments = "lrrl"};
+    struct cs_table table = {.alignments = "lrrL"};
     const char *name;
     json_t *part;
     char *loads = NULL;
@@ -64,21 +65,45 @@ static void put_startup(const struct cs_terminal *terminal, const json_t *report
     free(loads);
 }
 
+/* A kernel's namespaces would fill the column before its name began. */
+char *cs_configuration_label(const json_t *row)
+{
+    static const char anonymous[] = "(anonymous namespace)::";
+    const char *text = cs_text(row, strcmp(cs_text(row, "description"), "set-up") != 0 ? "description" : "api");
+    char *label = cs_copy(text), *out = label;
+
+    for (text += cs_starts_with(text, "void ") ? 5 : 0; *text;) {
+        size_t word = strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
+        if (cs_starts_with(text, anonymous)) {
+            text += strlen(anonymous);
+        } else if (word && cs_starts_with(text + word, "::")) {
+            text += word + 2;
+        } else {
+            out = mempcpy(out, text, MAX(word, 1));
+            text += MAX(word, 1);
+        }
+    }
+    *out = 0;
+    return label;
+}
+
 static void put_configurations(const struct cs_terminal *terminal, const json_t *rows, size_t most_rows)
 {
-    struct cs_table table = {.alignments = "rrrrrrl"};
+    struct cs_table table = {.alignments = "rRrRRRl"};
 
     cs_put_heading(terminal, "Configurations");
     CS_TABLE_ROW(&table, "penalty", "first", "warm", "spread", "ratio", "calls", "configuration");
     CS_EACH_ROW(row, rows) {
         if (row_at >= most_rows)
             continue;
-        bool has_warm = cs_has(row, "warm_seconds"), is_vague = !strcmp(cs_text(row, "description"), "set-up");
+        bool has_warm = cs_has(row, "warm_seconds");
+        char *label = cs_configuration_label(row);
         char *penalty = cs_format("%s%s", cs_has(row, "estimated") ? "~" : "", CS_SECONDS(row, "penalty_seconds"));
-        CS_TABLE_ROW(
-            &table, penalty, CS_SECONDS(row, "first_seconds"), has_warm ? CS_SECONDS(row, "warm_seconds") : "-",
-            has_warm ? CS_SECONDS(row, "warm_spread_seconds") : "-", has_warm ? CS_NUMBER(cs_count(row, "ratio")) : "-",
-            CS_NUMBER(cs_count(row, "calls")), cs_text(row, is_vague ? "api" : "description"));
+        CS_TABLE_ROW(&table, penalty, CS_SECONDS(row, "first_seconds"),
+                     has_warm ? CS_SECONDS(row, "warm_seconds") : "-",
+                     has_warm ? CS_SECONDS(row, "warm_spread_seconds") : "-",
+                     has_warm ? CS_NUMBER(cs_count(row, "ratio")) : "-", CS_NUMBER(cs_count(row, "calls")), label);
+        free(label);
         free(penalty);
     }
     finish(terminal, &table, rows, most_rows);
@@ -89,7 +114,7 @@ static void put_configurations(const struct cs_terminal *terminal, const json_t 
 
 static void put_calls(const struct cs_terminal *terminal, const json_t *rows, size_t most_rows)
 {
-    struct cs_table table = {.alignments = "rrrl"};
+    struct cs_table table = {.alignments = "rrRl"};
 
     cs_put_heading(terminal, "Calls");
     CS_TABLE_ROW(&table, "time", "calls", "failed", "API");
@@ -102,7 +127,7 @@ static void put_calls(const struct cs_terminal *terminal, const json_t *rows, si
 
 static void put_sizes(const struct cs_terminal *terminal, const json_t *rows, size_t most_rows)
 {
-    struct cs_table table = {.alignments = "rllrrl"};
+    struct cs_table table = {.alignments = "rlLRrL"};
     json_t *busiest = json_copy((json_t *)rows);
     double most_calls = 0;
 
@@ -125,7 +150,7 @@ static void put_sizes(const struct cs_terminal *terminal, const json_t *rows, si
 static void put_transfers(const struct cs_terminal *terminal, const json_t *report, size_t most_rows)
 {
     const json_t *rows = json_object_get(report, "transfers");
-    struct cs_table totals = {.alignments = "lrrrrrrr"}, sites = {.alignments = "rrrlll"};
+    struct cs_table totals = {.alignments = "lrRrRRRR"}, sites = {.alignments = "rrRLLl"};
 
     cs_put_heading(terminal, "Transfers");
     CS_TABLE_ROW(&totals, "direction", "copies", "bytes", "time", "of run", "per second", "latency", "waiting");
@@ -155,7 +180,7 @@ static void put_transfers(const struct cs_terminal *terminal, const json_t *repo
 
 static void put_gpu_time(const struct cs_terminal *terminal, const json_t *processes, size_t most_rows)
 {
-    struct cs_table table = {.alignments = "rrrrrrr"};
+    struct cs_table table = {.alignments = "rRrRRrr"};
     size_t known = 0;
 
     CS_EACH_ROW(process, processes) {
@@ -176,8 +201,30 @@ static void put_gpu_time(const struct cs_terminal *terminal, const json_t *proce
     cs_table_put(terminal, &table);
 }
 
+static void put_processes(const struct cs_terminal *terminal, const json_t *processes, size_t most_rows)
+{
+    struct cs_table table = {.alignments = "rrRrrL"};
+    json_t *rows = json_copy((json_t *)processes);
+
+    cs_sort_rows(rows, "cold_seconds");
+    cs_put_heading(terminal, "Processes");
+    CS_TABLE_ROW(&table, "rank", "pid", "start-up", "steady", "cold", "host");
+    CS_EACH_ROW(row, rows) {
+        char *pid = cs_format("%.0f", cs_number(row, "pid"));
+        if (row_at < most_rows)
+            CS_TABLE_ROW(&table, cs_has(row, "rank") ? CS_NUMBER(cs_count(row, "rank")) : "-", pid,
+                         CS_SECONDS(row, "startup_seconds"), CS_SECONDS(row, "steady_seconds"),
+                         CS_SECONDS(row, "cold_seconds"), cs_text(row, "host"));
+        free(pid);
+    }
+    finish(terminal, &table, rows, most_rows);
+    json_decref(rows);
+}
+
 void cs_render_tables(const struct cs_terminal *terminal, const json_t *report, size_t most_rows)
 {
+    if (json_array_size(json_object_get(report, "processes")) > 1)
+        put_processes(terminal, json_object_get(report, "processes"), most_rows);
     put_startup(terminal, report);
     if (json_array_size(json_object_get(report, "configurations")))
         put_configurations(terminal, json_object_get(report, "configurations"), most_rows);

@@ -1,10 +1,12 @@
 #include "render/terminal.h"
 
+#include <ctype.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #define USUAL_WIDTH 100
 #define MOST_COLUMNS 10
+#define LEAST_LAST_WIDTH 40
 
 struct cs_terminal cs_terminal_on(FILE *out)
 {
@@ -93,20 +95,41 @@ void cs_table_add(struct cs_table *table, const char *const *cells, size_t count
         *CS_PUSH(table->cells) = cs_copy(cells[i]);
 }
 
+/* A column of width 0 is left out. */
 static void put_row(const struct cs_terminal *terminal, const char *alignments, char *const *cells,
                     const size_t *widths)
 {
-    size_t left = terminal->width;
+    size_t left = terminal->width, padding = 0;
 
-    for (size_t i = 0; alignments[i] && left > 5; i++) {
-        size_t width = MIN(widths[i], left - 2);
-        bool is_last = !alignments[i + 1] || left - width - 2 <= 5;
-        if (is_last && !*cells[i])
+    for (size_t i = 0; alignments[i] && left > 2; i++) {
+        size_t width = MIN(widths[i], left - 2), spare = cs_excess(width, cs_text_width(cells[i]));
+        bool is_right = tolower(alignments[i]) == 'r';
+        if (!width)
+            continue;
+        if (width < widths[i] && (is_right || width <= 3))
             break;
-        fprintf(terminal->out, "  %*s", alignments[i] == 'r' ? (int)cs_excess(width, cs_text_width(cells[i])) : 0, "");
-        cs_put_fitted(terminal, cells[i], width, alignments[i] == 'l' && !is_last);
+        padding += 2 + (is_right ? spare : 0);
+        if (*cells[i]) {
+            fprintf(terminal->out, "%*s", (int)padding, "");
+            cs_put_fitted(terminal, cells[i], width, !is_right && !spare);
+            padding = 0;
+        }
+        padding += is_right ? 0 : spare;
         left -= width + 2;
     }
+}
+
+static void drop_columns(const struct cs_terminal *terminal, const char *alignments, size_t *widths, size_t columns)
+{
+    size_t needed = 0;
+
+    for (size_t i = 0; i < columns; i++)
+        needed += 2 + (i + 1 < columns ? widths[i] : MIN(widths[i], LEAST_LAST_WIDTH));
+    for (size_t i = columns; i-- && needed > terminal->width;)
+        if (isupper(alignments[i])) {
+            needed -= 2 + widths[i];
+            widths[i] = 0;
+        }
 }
 
 void cs_table_put(const struct cs_terminal *terminal, struct cs_table *table)
@@ -116,7 +139,8 @@ void cs_table_put(const struct cs_terminal *terminal, struct cs_table *table)
     for (size_t i = 0; i < table->cells.count; i++)
         widths[i % columns] = MAX(widths[i % columns], cs_text_width(table->cells.items[i]));
     for (size_t i = 0; i + 1 < columns; i++)
-        widths[i] = MIN(widths[i], terminal->width / 3);
+        widths[i] = MIN(widths[i], MAX(terminal->width / 3, 14));
+    drop_columns(terminal, table->alignments, widths, columns);
     for (size_t i = 0; i + columns <= table->cells.count; i += columns) {
         fputs(i ? "" : terminal->dim, terminal->out);
         put_row(terminal, table->alignments, table->cells.items + i, widths);

@@ -28,7 +28,7 @@ void cs_put_fitted(const struct cs_terminal *terminal, const char *text, size_t 
 void cs_put_heading(const struct cs_terminal *terminal, const char *format, ...) CS_PRINTF(2, 3);
 
 /* Cells go in row by row, the headings first. alignments has an l or an r for each column. The last column gets the
- * width that is left. */
+ * width that is left. Columns with a capital letter are left out, from the right, where it would get too little. */
 struct cs_table {
     const char *alignments;
     CS_VECTOR(char *) cells;

@@ -48,6 +48,17 @@ static void put_process_problems(const struct cs_terminal *terminal, const json_
     free(name);
 }
 
+static void put_filters(const struct cs_terminal *terminal, const json_t *filters)
+{
+    char *text = NULL;
+
+    CS_EACH_ROW(filter, filters)
+        cs_append(&text, " %s", json_string_value(filter));
+    if (text)
+        cs_put_wrapped(terminal, "", "Only part is shown:%s", text);
+    free(text);
+}
+
 static void put_header(const struct cs_terminal *terminal, const json_t *report)
 {
     const json_t *processes = json_object_get(report, "processes"),
@@ -66,6 +77,7 @@ static void put_header(const struct cs_terminal *terminal, const json_t *report)
     fprintf(terminal->out, "%s\n", terminal->plain);
     cs_put_wrapped(terminal, "", "%s%s; recorded %s in %s", CS_SECONDS(report, "wall_seconds"), setting ? setting : "",
                    age, cs_text(report, "trace"));
+    put_filters(terminal, json_object_get(report, "filters"));
     CS_EACH_ROW(process, processes)
         if ((!cs_has(process, "complete") || cs_count(process, "lost_events")) && troubled++ < MOST_PROCESS_LINES)
             put_process_problems(terminal, process);
@@ -120,7 +132,9 @@ static void put_title(const struct cs_terminal *terminal, const json_t *report, 
     if (needed <= terminal->width) {
         fprintf(terminal->out, "%s%*s%s\n", title, (int)(terminal->width - needed + 2), "", worth);
     } else {
-        cs_put_wrapped(terminal, "", "%s", title);
+        char *lead = cs_format("%zu. ", number);
+        cs_put_wrapped(terminal, lead, "%s", cs_text(finding, "title"));
+        free(lead);
         cs_put_wrapped(terminal, "   ", "%s", worth);
     }
     fputs(terminal->plain, terminal->out);
@@ -128,18 +142,32 @@ static void put_title(const struct cs_terminal *terminal, const json_t *report, 
     free(worth);
 }
 
+static void put_spread(const struct cs_terminal *terminal, const json_t *report, const json_t *finding)
+{
+    const json_t *spread = json_object_get(finding, "saving_spread"), *pids = json_object_get(finding, "processes");
+    const json_t *rank = json_array_get(json_object_get(finding, "ranks"), 0);
+    size_t all = json_array_size(json_object_get(report, "processes"));
+    const char *what = json_is_number(rank) ? "rank" : "process";
+    double worst = json_number_value(json_is_number(rank) ? rank : json_array_get(pids, 0));
+
+    if (json_array_size(pids) > 1 && cs_number(spread, "max") > 0)
+        cs_put_wrapped(terminal, "   ",
+                       "In %zu of %zu processes, from %s to %s, typically %s; %s %.0f, the worst, is shown.",
+                       json_array_size(pids), all, CS_SECONDS(spread, "min"), CS_SECONDS(spread, "max"),
+                       CS_SECONDS(spread, "median"), what, worst);
+    else if (json_array_size(pids) > 1)
+        cs_put_wrapped(terminal, "   ", "In %zu of %zu processes.", json_array_size(pids), all);
+    else if (all > 1)
+        cs_put_wrapped(terminal, "   ", "Only in %s %.0f.", what, worst);
+}
+
 static void put_finding(const struct cs_terminal *terminal, const json_t *report, const json_t *finding, size_t number,
                         bool with_timing)
 {
-    const json_t *spread = json_object_get(finding, "saving_spread");
-    size_t processes = json_array_size(json_object_get(finding, "processes"));
-
     put_title(terminal, report, finding, number);
     put_place(terminal, finding);
     cs_put_wrapped(terminal, "   ", "%s", cs_text(finding, "evidence"));
-    if (processes > 1)
-        cs_put_wrapped(terminal, "   ", "In %zu processes, from %s to %s, typically %s; the worst is shown.", processes,
-                       CS_SECONDS(spread, "min"), CS_SECONDS(spread, "max"), CS_SECONDS(spread, "median"));
+    put_spread(terminal, report, finding);
     CS_EACH_ROW(id, json_object_get(finding, "overlaps"))
         cs_put_wrapped(terminal, "   ", "Some of these seconds are also those of %s.", json_string_value(id));
     cs_put_wrapped(terminal, "   Fix: ", "%s", cs_text(finding, "fix"));
@@ -151,7 +179,7 @@ static void put_finding(const struct cs_terminal *terminal, const json_t *report
 void cs_render_findings(const struct cs_terminal *terminal, const json_t *report, size_t in_full, size_t in_brief)
 {
     const json_t *findings = json_object_get(report, "findings");
-    struct cs_table brief = {.alignments = "rrll"};
+    struct cs_table brief = {.alignments = "rrLl"};
     size_t lesser = 0;
     bool told_timing = false;
 
@@ -174,7 +202,8 @@ void cs_render_findings(const struct cs_terminal *terminal, const json_t *report
     if (in_brief && lesser > in_brief)
         cs_put_wrapped(terminal, "  ", "and %zu more; --all shows everything", lesser - in_brief);
     if (!json_array_size(findings))
-        cs_put_heading(terminal, "No findings.");
+        cs_put_heading(terminal, json_array_size(json_object_get(report, "filters")) ? "No findings in this part."
+                                                                                     : "No findings.");
 }
 
 static void put_notes(const struct cs_terminal *terminal, const json_t *notes)
@@ -194,10 +223,4 @@ void cs_render_text(const struct cs_terminal *terminal, const json_t *report, bo
     cs_render_findings(terminal, report, all ? SIZE_MAX : FINDINGS_IN_FULL, FINDINGS_IN_BRIEF);
     put_notes(terminal, json_object_get(report, "notes"));
     cs_render_tables(terminal, report, all ? SIZE_MAX : TABLE_ROWS);
-}
-
-void cs_render_json(FILE *out, const json_t *report)
-{
-    json_dumpf(report, out, JSON_INDENT(1) | JSON_REAL_PRECISION(15));
-    fputc('\n', out);
 }

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "report/fields.h"
+#include "report/report.h"
 
 #include <math.h>
 
@@ -122,7 +123,8 @@ static json_t *diff_configurations(const json_t *before, const json_t *after)
     json_object_foreach(index, key, pair) {
         double old = cs_number(pair, "before_seconds"), new = cs_number(pair, "after_seconds");
         const char *change =
-            verdict(cs_has(pair, "before_seconds"), cs_has(pair, "after_seconds"), old, new, SETUP_NOISE);
+            old == new ? "same"
+                       : verdict(cs_has(pair, "before_seconds"), cs_has(pair, "after_seconds"), old, new, SETUP_NOISE);
         json_object_update_new(pair,
                                json_pack("{ss sf sf sf sf}", "change", change, "before_seconds", old, "after_seconds",
                                          new, "saved_seconds", old - new, "size", fabs(old - new)));
@@ -132,10 +134,10 @@ static json_t *diff_configurations(const json_t *before, const json_t *after)
     return by_size(rows);
 }
 
-static json_t *time_change(double before, double after)
+static json_t *time_change(double before, double after, double noise)
 {
     return json_pack("{sf sf sf ss}", "before_seconds", before, "after_seconds", after, "saved_seconds", before - after,
-                     "change", verdict(true, true, before, after, STEADY_NOISE));
+                     "change", verdict(true, true, before, after, noise));
 }
 
 static double steady_seconds(const json_t *report)
@@ -172,22 +174,75 @@ static double predicted_seconds(const json_t *before, const json_t *changes)
     return separate + overlapping;
 }
 
+static const char *gpu_of(const json_t *report)
+{
+    CS_EACH_ROW(process, json_object_get(report, "processes"))
+        if (cs_has(process, "gpu"))
+            return cs_text(process, "gpu");
+    return NULL;
+}
+
+/* A run that crashed, or that left the GPU alone, is quick for a reason that is no fix. */
+static void add_caveats(json_t *caveats, const json_t *report, const char *which)
+{
+    bool is_whole = !cs_count(report, "unreadable_files"), is_idle = false;
+
+    CS_EACH_ROW(process, json_object_get(report, "processes"))
+        is_whole &= cs_has(process, "complete") && !cs_count(process, "lost_events");
+    CS_EACH_ROW(finding, json_object_get(report, "findings"))
+        is_idle |= !strcmp(cs_text(finding, "kind"), "no-gpu-work");
+    if (!is_whole)
+        json_array_append_new(
+            caveats, json_sprintf("The %s run did not reach a normal exit, or part of its trace is missing.", which));
+    if (is_idle)
+        json_array_append_new(caveats, json_sprintf("A process of the %s run ran nothing on the GPU.", which));
+    if (json_array_size(json_object_get(report, "filters")))
+        json_array_append_new(
+            caveats, json_sprintf("The %s report was saved with a filter, so it shows only part of its run.", which));
+}
+
+static json_t *caveats_of(const json_t *before, const json_t *after)
+{
+    const char *old = gpu_of(before), *new = gpu_of(after);
+    json_t *caveats = json_array();
+
+    add_caveats(caveats, before, "first");
+    add_caveats(caveats, after, "second");
+    if (old && new &&strcmp(old, new) != 0)
+        json_array_append_new(caveats, json_sprintf("The runs were on different GPUs: %s and %s.", old, new));
+    return caveats;
+}
+
+static double beyond_noise(const json_t *change)
+{
+    return strcmp(cs_text(change, "change"), "same") != 0 ? cs_number(change, "saved_seconds") : 0;
+}
+
+/* Time that only moved between the first work and the steady state, as a warm-up moves it, is not saved. */
+static double measured_seconds(const json_t *first, const json_t *steady)
+{
+    double sum = cs_number(first, "saved_seconds") + cs_number(steady, "saved_seconds");
+    double apart = beyond_noise(first) + beyond_noise(steady);
+    double largest = MAX(fabs(beyond_noise(first)), fabs(beyond_noise(steady)));
+
+    if (apart * sum <= 0 || fabs(sum) <= MAX(2 * STEADY_NOISE * largest, NOISE_SECONDS))
+        return 0;
+    return fabs(sum) < fabs(apart) ? sum : apart;
+}
+
 /* Imports and the driver's start vary by more than many a fix saves, so the verdict rests on the time after them. */
 json_t *cs_report_diff(const json_t *before, const json_t *after)
 {
     json_t *findings = diff_findings(json_object_get(before, "findings"), json_object_get(after, "findings"));
-    json_t *steady = time_change(steady_seconds(before), steady_seconds(after));
-    json_t *first = time_change(first_work_seconds(before), first_work_seconds(after));
-    double predicted = predicted_seconds(before, findings);
-
-    if (is_noise(first_work_seconds(before), first_work_seconds(after), SETUP_NOISE))
-        json_object_set_new(first, "change", json_string("same"));
-    double measured = (strcmp(cs_text(steady, "change"), "same") != 0 ? cs_number(steady, "saved_seconds") : 0) +
-                      (strcmp(cs_text(first, "change"), "same") != 0 ? cs_number(first, "saved_seconds") : 0);
+    json_t *wall = time_change(cs_number(before, "wall_seconds"), cs_number(after, "wall_seconds"), STEADY_NOISE);
+    json_t *steady = time_change(steady_seconds(before), steady_seconds(after), STEADY_NOISE);
+    json_t *first = time_change(first_work_seconds(before), first_work_seconds(after), SETUP_NOISE);
+    double measured = measured_seconds(first, steady);
     const char *outcome = measured == 0 ? "same" : (measured > 0 ? "better" : "worse");
-    return json_pack(
-        "{si ss ss ss sf sf so so so so so}", "schema", 1, "before", cs_text(before, "trace"), "after",
-        cs_text(after, "trace"), "change", outcome, "saved_seconds", measured, "predicted_seconds", predicted, "wall",
-        time_change(cs_number(before, "wall_seconds"), cs_number(after, "wall_seconds")), "first_work", first, "steady",
-        steady, "findings", findings, "configurations", diff_configurations(before, after));
+
+    return json_pack("{si ss ss ss sf sf so so so so so so}", "schema", CS_SCHEMA, "before", cs_text(before, "trace"),
+                     "after", cs_text(after, "trace"), "change", outcome, "saved_seconds", measured,
+                     "predicted_seconds", predicted_seconds(before, findings), "caveats", caveats_of(before, after),
+                     "wall", wall, "first_work", first, "steady", steady, "findings", findings, "configurations",
+                     diff_configurations(before, after));
 }

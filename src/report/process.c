@@ -1,11 +1,5 @@
 #include "report/process.h"
 
-#include <stdio.h>
-#include <sys/stat.h>
-
-#define MAX_SOURCE_BYTES (16 << 20)
-#define MAX_CODE_BYTES 200
-
 void cs_set_key(json_t *row, const char *format, ...)
 {
     va_list arguments;
@@ -13,18 +7,6 @@ void cs_set_key(json_t *row, const char *format, ...)
     va_start(arguments, format);
     json_object_set_new(row, "key", json_vsprintf(format, arguments));
     va_end(arguments);
-}
-
-json_t *cs_json_site(struct cs_model *model, const struct cs_key *key)
-{
-    const struct cs_site *site = cs_site_of(&model->sites, key);
-
-    if (!site)
-        return json_null();
-    if (site->file)
-        return json_pack("{ss si ss}", "file", site->file, "line", (int)site->line, "function", site->function);
-    return json_pack("{ss sI ss*}", "module", site->module, "offset", cs_json_count(site->offset), "function",
-                     *site->function ? site->function : NULL);
 }
 
 json_t *cs_json_causes(const struct cs_causes *causes)
@@ -35,58 +17,6 @@ json_t *cs_json_causes(const struct cs_causes *causes)
         if (causes->ns[i])
             json_object_set_new(object, cs_cause_name(i), cs_json_seconds(causes->ns[i]));
     return object;
-}
-
-/* A trace from elsewhere must not be able to pull just any file into a report. */
-static bool is_source(const char *path)
-{
-    static const char *const endings[] = {".py", ".pyx", ".c",  ".cc",  ".cpp", ".cxx", ".cu", ".cuh", ".h",
-                                          ".hh", ".hpp", ".rs", ".f90", ".F90", ".cuf", ".go", ".zig"};
-
-    for (size_t i = 0; i < CS_COUNT(endings); i++)
-        if (cs_ends_with(path, endings[i]))
-            return true;
-    return false;
-}
-
-/* A file that was edited since the recording may have another line there by now. */
-static json_t *read_code(const struct cs_model *model, const struct cs_site *site)
-{
-    struct stat status;
-    json_t *code = NULL;
-    char *line = NULL;
-    size_t capacity = 0;
-
-    if (!site || !site->file || !is_source(site->file) || stat(site->file, &status) || !S_ISREG(status.st_mode) ||
-        status.st_size > MAX_SOURCE_BYTES ||
-        (uint64_t)status.st_mtim.tv_sec * CS_SECOND + (uint64_t)status.st_mtim.tv_nsec >
-            model->trace->header.start_epoch_ns)
-        return json_null();
-    FILE *in = fopen(site->file, "re");
-    for (unsigned number = 1; in && !code && getline(&line, &capacity, in) > 0; number++)
-        if (number == site->line) {
-            char *start = line + (cs_starts_with(line, "\xef\xbb\xbf") ? 3 : 0);
-            start += strspn(start, " \t");
-            for (char *tab = strchr(start, '\t'); tab; tab = strchr(tab, '\t'))
-                *tab = ' ';
-            char *text = cs_printable(start, MIN(strcspn(start, "\r\n"), MAX_CODE_BYTES));
-            code = json_string(text);
-            free(text);
-        }
-    if (in)
-        fclose(in);
-    free(line);
-    return code ? code : json_null();
-}
-
-/* Adds the site, its code and its range. Returns the site in words. */
-static char *add_place(json_t *row, struct cs_model *model, const struct cs_key *key)
-{
-    json_object_set_new(row, "site", cs_json_site(model, key));
-    json_object_set_new(row, "code", read_code(model, cs_site_of(&model->sites, key)));
-    json_object_set_new(row, "range",
-                        key && key->range ? json_string(cs_trace_string(model->trace, key->range)) : json_null());
-    return cs_site_text(json_object_get(row, "site"), true);
 }
 
 static json_t *finding_row(struct cs_model *model, const struct cs_finding *finding)
@@ -105,7 +35,7 @@ static json_t *finding_row(struct cs_model *model, const struct cs_finding *find
                             "loaded", loaded, "configurations", configs);
     if (!row)
         return NULL;
-    char *place = add_place(row, model, finding->key);
+    char *place = cs_add_place(row, model, finding->key);
     /* Only cold starts come one to a line. Any other kind is one problem, even if ranks blame different lines most. */
     cs_set_key(row, "%d %s %s", finding->kind, finding->topic,
                finding->kind == CS_COLD_START && !*finding->topic ? place : "");
@@ -119,7 +49,7 @@ static json_t *note_rows(struct cs_findings *findings)
 
     CS_EACH(note, findings->notes) {
         json_t *row = json_pack("{ss ss}", "topic", note->topic, "text", note->text);
-        char *place = add_place(row, findings->model, note->key);
+        char *place = cs_add_place(row, findings->model, note->key);
         cs_set_key(row, "%s %s", note->topic, place);
         json_array_append_new(rows, row);
         free(place);
@@ -216,8 +146,10 @@ json_t *cs_report_process(struct cs_trace *trace, const struct cs_report_options
                    (struct cs_interval){options->from_ns ? start_ns + options->from_ns : 0,
                                         options->to_ns ? start_ns + options->to_ns : UINT64_MAX});
     cs_findings_make(&findings, &model);
+    /* A quiet stretch of a run does not show that the program leaves the GPU alone. */
     CS_EACH(finding, findings.list)
-        json_array_append_new(rows, finding_row(&model, finding));
+        if (finding->kind != CS_NO_GPU_WORK || (!options->from_ns && !options->to_ns))
+            json_array_append_new(rows, finding_row(&model, finding));
     json_t *part =
         json_pack("{so so so so so so so so so so}", "process",
                   process_row(&model, options->warmup_ns ? start_ns + options->warmup_ns : model.warm_mark_ns),

@@ -1,4 +1,4 @@
-/* One process's part of a report, and how the parts are merged. */
+/* One process's part of a report. */
 #pragma once
 
 #include "findings/findings.h"
@@ -8,8 +8,12 @@
 /* In a part, each row has a "key" by which it meets its twins from other processes. */
 json_t *cs_report_process(struct cs_trace *trace, const struct cs_report_options *options, struct cs_symbols *symbols);
 
-/* The pieces of a part. */
 json_t *cs_json_site(struct cs_model *model, const struct cs_key *key);
+
+/* Adds a row's site, its code and its range. Returns the site in words. */
+char *cs_add_place(json_t *row, struct cs_model *model, const struct cs_key *key);
+
+/* The pieces of a part. */
 json_t *cs_json_causes(const struct cs_causes *causes);
 json_t *cs_json_configurations(struct cs_model *model);
 json_t *cs_json_transfers(struct cs_findings *findings);
@@ -21,16 +25,6 @@ json_t *cs_json_cold_after(struct cs_model *model, uint64_t warm_ns);
 
 /* Sets a row's key from a format. */
 void cs_set_key(json_t *row, const char *format, ...) CS_PRINTF(2, 3);
-
-struct cs_merge;
-
-struct cs_merge *cs_merge_begin(void);
-
-/* Takes the part. */
-void cs_merge_add(struct cs_merge *merge, json_t *part);
-
-/* Frees merge. NULL if nothing was added. */
-json_t *cs_merge_end(struct cs_merge *merge);
 
 static inline json_t *cs_json_seconds(uint64_t ns)
 {

@@ -1,6 +1,6 @@
+#include "report/merge.h"
 #include "report/process.h"
 
-#include <fnmatch.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
@@ -21,6 +21,7 @@ struct job {
     pthread_cond_t merged_one;
     size_t next;
     size_t merged;
+    size_t unreadable;
 };
 
 static void add_warning(const char *message, void *warnings)
@@ -74,6 +75,7 @@ static void *work(void *data)
             add_warning(problem, job->warnings);
         if (problem && !job->error)
             job->error = cs_copy(problem);
+        job->unreadable += problem && !part;
         job->merged++;
         pthread_cond_broadcast(&job->merged_one);
         pthread_mutex_unlock(&job->lock);
@@ -119,68 +121,54 @@ static void read_all(struct job *job)
         pthread_join(workers[--started], NULL);
 }
 
+static json_t *describe_filters(const struct cs_report_options *options)
+{
+    json_t *filters = json_array();
+
+    if (options->pid >= 0)
+        json_array_append_new(filters, json_sprintf("--pid %ld", options->pid));
+    if (options->rank >= 0)
+        json_array_append_new(filters, json_sprintf("--rank %ld", options->rank));
+    if (options->from_ns)
+        json_array_append_new(filters, json_sprintf("--from %gs", cs_seconds(options->from_ns)));
+    if (options->to_ns)
+        json_array_append_new(filters, json_sprintf("--to %gs", cs_seconds(options->to_ns)));
+    return filters;
+}
+
 json_t *cs_report_make(const struct cs_run *run, const struct cs_report_options *options, struct cs_symbols *symbols,
                        char **error)
 {
-    struct job job = {run,
-                      options,
-                      symbols,
-                      cs_merge_begin(),
-                      json_array(),
-                      NULL,
-                      PTHREAD_MUTEX_INITIALIZER,
-                      PTHREAD_COND_INITIALIZER,
-                      0,
-                      0};
+    struct job job = {.run = run,
+                      .options = options,
+                      .symbols = symbols,
+                      .merge = cs_merge_begin(),
+                      .warnings = json_array(),
+                      .lock = PTHREAD_MUTEX_INITIALIZER,
+                      .merged_one = PTHREAD_COND_INITIALIZER};
 
-    CS_EACH(warning, run->warnings)
+    CS_EACH(warning, run->warnings) {
         add_warning(*warning, job.warnings);
+        job.unreadable += cs_ends_with(*warning, "leaving it out");
+    }
     CS_EACH(path, run->paths)
         cs_symbols_load_beside(symbols, *path);
     read_all(&job);
     cs_symbols_each_warning(symbols, add_warning, job.warnings);
     json_t *report = cs_merge_end(job.merge);
     if (!report) {
-        *error = job.error ? job.error : cs_format("%s has no process with that pid or rank", run->name);
+        *error = job.error
+                     ? job.error
+                     : cs_format(
+                           "%s has no process with that pid or rank; list them with: coldspot report --table processes",
+                           run->name);
         json_decref(job.warnings);
         return NULL;
     }
     json_object_set_new(report, "trace", json_string(run->name));
+    json_object_set_new(report, "filters", describe_filters(options));
+    json_object_set_new(report, "unreadable_files", json_integer((json_int_t)job.unreadable));
     json_object_set_new(report, "warnings", job.warnings);
     free(job.error);
     return report;
-}
-
-bool cs_list_matches(const char *list, const char *name)
-{
-    char *copy = cs_copy(list), *rest = copy;
-    bool matches = false;
-
-    for (const char *pattern; !matches && (pattern = strsep(&rest, ", "));)
-        matches = *pattern && !fnmatch(pattern, name, 0);
-    free(copy);
-    return matches;
-}
-
-static void keep_rows(json_t *report, const char *table, const char *field, const char *list)
-{
-    json_t *kept = json_array();
-
-    CS_EACH_ROW(row, json_object_get(report, table))
-        if (cs_list_matches(list, cs_text(row, field)))
-            json_array_append(kept, row);
-    json_object_set_new(report, table, kept);
-}
-
-void cs_report_keep_kinds(json_t *report, const char *kinds)
-{
-    keep_rows(report, "findings", "kind", kinds);
-    keep_rows(report, "cold_events", "kind", kinds);
-}
-
-void cs_report_keep_apis(json_t *report, const char *patterns)
-{
-    keep_rows(report, "calls", "api", patterns);
-    keep_rows(report, "configurations", "api", patterns);
-    keep_rows(report, "cold_events", "api", patterns);
 }

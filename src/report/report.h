@@ -24,6 +24,9 @@ struct cs_report_options {
 json_t *cs_report_make(const struct cs_run *run, const struct cs_report_options *options, struct cs_symbols *symbols,
                        char **error);
 
+/* Reads what `report --format json` wrote. NULL, with error set, if the file is anything else. */
+json_t *cs_report_load(const char *path, char **error);
+
 /* Each keeps only what matches one of the names in a list with commas. An API may be a pattern, such as cudnn*. */
 void cs_report_keep_kinds(json_t *report, const char *kinds);
 void cs_report_keep_apis(json_t *report, const char *patterns);

@@ -13,7 +13,10 @@ static void put_line(const json_t *row, const char *seconds, const char *what)
 {
     char *place = cs_site_text(json_object_get(row, "site"), true);
 
-    printf("  %s: %s: %s, %s\n", *place ? place : "(no line)", cs_text(row, "kind"), what, CS_SECONDS(row, seconds));
+    printf("  %s: %s: %s", *place ? place : "(no line)", cs_text(row, "kind"), what);
+    if (cs_number(row, seconds) > 0)
+        printf(" (%s)", CS_SECONDS(row, seconds));
+    putchar('\n');
     free(place);
 }
 
@@ -34,15 +37,32 @@ static bool check_budget(const json_t *report, uint64_t budget_ns)
     return passes;
 }
 
-static bool check_after_warmup(const json_t *report)
+/* Each line once, as the process that pays most for it has it. */
+static json_t *cold_lines(const json_t *report)
 {
-    json_t *lines = json_array();
+    json_t *all = json_array(), *lines = json_array(), *seen = json_object();
 
     CS_EACH_ROW(process, json_object_get(report, "processes"))
-        json_array_extend(lines, json_object_get(process, "cold_after_warmup"));
-    bool passes = !json_array_size(lines);
-    puts(passes ? "ok: no cold work after the warm-up" : "FAILED: there is cold work after the warm-up");
-    cs_sort_rows(lines, "seconds");
+        json_array_extend(all, json_object_get(process, "cold_after_warmup"));
+    cs_sort_rows(all, "seconds");
+    CS_EACH_ROW(line, all) {
+        char *place = cs_site_text(json_object_get(line, "site"), true);
+        if (!json_object_get(seen, place))
+            json_array_append(lines, line);
+        json_object_set_new(seen, place, json_true());
+        free(place);
+    }
+    json_decref(all);
+    json_decref(seen);
+    return lines;
+}
+
+static bool check_after_warmup(const json_t *report)
+{
+    json_t *lines = cold_lines(report);
+    size_t count = json_array_size(lines), unmarked = 0;
+
+    puts(count ? "FAILED: there is cold work after the warm-up" : "ok: no cold work after the warm-up");
     CS_EACH_ROW(line, lines) {
         char *what =
             cs_format("%s time%s from %s on, first for %s", CS_NUMBER(cs_count(line, "count")),
@@ -51,8 +71,15 @@ static bool check_after_warmup(const json_t *report)
             put_line(line, "seconds", what);
         free(what);
     }
+    if (count > MOST_LINES)
+        printf("  and %zu more\n", count - MOST_LINES);
+    CS_EACH_ROW(process, json_object_get(report, "processes"))
+        unmarked += cs_count(process, "work_calls") && !cs_has(process, "warmup_end_seconds");
+    if (unmarked)
+        printf("  not checked: %zu process%s that did work but marked no warm-up\n", unmarked,
+               unmarked == 1 ? "" : "es");
     json_decref(lines);
-    return passes;
+    return !count;
 }
 
 static bool check_kinds(json_t *report, const char *kinds)
@@ -81,6 +108,16 @@ static char *why_undecided(const json_t *report, const struct gates *gates)
     CS_EACH_ROW(note, json_object_get(report, "notes"))
         if (!strcmp(cs_text(note, "topic"), "unobserved"))
             return cs_copy(cs_text(note, "text"));
+    if (cs_count(report, "unreadable_files"))
+        return cs_format("%s has files that cannot be read, so it cannot pass a check", cs_text(report, "trace"));
+    CS_EACH_ROW(finding, json_object_get(report, "findings")) {
+        if (strcmp(cs_text(finding, "kind"), "no-gpu-work") != 0)
+            continue;
+        if (gates->kinds && cs_list_matches(gates->kinds, "no-gpu-work"))
+            return NULL;
+        return cs_format("there is nothing to check: %s. See coldspot report %s", cs_text(finding, "title"),
+                         cs_text(report, "trace"));
+    }
     if (gates->after_warmup && !is_marked)
         return cs_copy(
             "the trace does not say where the warm-up ends; call cudaProfilerStart() (torch.cuda.profiler.start()) or "
@@ -97,6 +134,10 @@ static int judge(json_t *report, const struct gates *gates)
 
     if (undecided)
         return cs_trouble(undecided);
+    CS_EACH_ROW(process, json_object_get(report, "processes"))
+        if (!cs_has(process, "complete"))
+            cs_warn("process %.0f did not reach a normal exit; checking what it did until then",
+                    cs_number(process, "pid"));
     if (gates->has_budget)
         passes &= check_budget(report, gates->budget_ns);
     if (gates->after_warmup)
@@ -125,10 +166,8 @@ static int check(int count, char **arguments)
             reading.warmup_ns = MAX(cs_time_option("--warmup", optarg), 1);
         if (option == 'R')
             run_id = optarg;
-        if (option == 'f') {
-            cs_kinds_option("--fail-on", optarg);
-            cs_append(&gates.kinds, "%s%s", gates.kinds ? "," : "", optarg);
-        }
+        if (option == 'f')
+            cs_add_to_list(&gates.kinds, cs_kinds_option("--fail-on", optarg));
     }
     if (!gates.has_budget && !gates.after_warmup && !gates.kinds)
         cs_usage_error("say what to check: --max-cold, --no-cold-after-warmup or --fail-on");

@@ -14,6 +14,7 @@ static int write_export(const char *format, const struct cs_output *output, cons
         cs_export_sqlite(output->partial, run, symbols, &error);
     else
         error = cs_copy("a database needs a regular file: name one with -o");
+    cs_warn_of_symbols(symbols);
     cs_symbols_free(symbols);
     return error ? cs_trouble(error) : CS_EXIT_DONE;
 }

@@ -14,6 +14,17 @@ int cs_trouble(char *message)
     return CS_EXIT_TROUBLE;
 }
 
+static void warn(const char *message, void *unused)
+{
+    (void)unused;
+    cs_warn("%s", message);
+}
+
+void cs_warn_of_symbols(const struct cs_symbols *symbols)
+{
+    cs_symbols_each_warning(symbols, warn, NULL);
+}
+
 int cs_find_run(struct cs_run *run, char *const *places, size_t count, const char *run_id)
 {
     char *error = NULL;
@@ -54,10 +65,11 @@ json_t *cs_load_report(char *const *places, size_t count, const char *run_id, st
     return report;
 }
 
-static bool holds_a_trace(const char *path)
+bool cs_holds_a_trace(const char *path)
 {
     char magic[sizeof CS_MAGIC] = "";
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    struct stat status;
+    int descriptor = !stat(path, &status) && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     bool was_read = descriptor >= 0 && read(descriptor, magic, sizeof magic - 1) > 0;
 
     if (descriptor >= 0)
@@ -73,7 +85,7 @@ int cs_output_open(struct cs_output *output, const char *path)
     if (!path || !strcmp(path, "-"))
         return CS_EXIT_DONE;
     output->path = path;
-    if (!stat(path, &status) && S_ISREG(status.st_mode) && holds_a_trace(path))
+    if (cs_holds_a_trace(path))
         return cs_trouble(cs_format("%s is a trace, and will not be overwritten", path));
     if (!lstat(path, &status) && !S_ISREG(status.st_mode)) {
         output->stream = fopen(path, "we");

@@ -79,7 +79,7 @@ const char *cs_choice_option(const char *option, const char *text, const char *c
     return text;
 }
 
-void cs_kinds_option(const char *option, const char *text)
+const char *cs_kinds_option(const char *option, const char *text)
 {
     char *kinds = cs_copy(cs_kind_name(0)), *copy = cs_copy(text), *rest = copy;
     size_t named = 0;
@@ -91,6 +91,12 @@ void cs_kinds_option(const char *option, const char *text)
             named += cs_choice_option(option, kind, kinds) != NULL;
     free(kinds);
     free(copy);
+    return text;
+}
+
+void cs_add_to_list(char **list, const char *text)
+{
+    cs_append(list, "%s%s", *list ? "," : "", text);
 }
 
 int main(int count, char **arguments)

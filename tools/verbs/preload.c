@@ -1,4 +1,4 @@
-/* Finding the shim, and telling whether a program can take it. */
+/* Finding the shim, preloading it, and telling whether a program can take it. */
 #include "verbs.h"
 
 #include <elf.h>
@@ -20,6 +20,40 @@ char *cs_find_shim(void)
     }
     free(self);
     return shim;
+}
+
+/* After what is there: a sanitizer or an allocator must stay first. */
+static void append_to_variable(const char *name, const char *value)
+{
+    const char *old = getenv(name);
+    char *joined = old && *old ? cs_format("%s:%s", old, value) : cs_copy(value);
+
+    setenv(name, joined, 1);
+    free(joined);
+}
+
+/* LD_PRELOAD splits at spaces, which LD_LIBRARY_PATH does not. */
+int cs_preload_shim(void)
+{
+    const char *already = getenv("LD_PRELOAD");
+    char *shim = cs_find_shim();
+
+    if (!shim)
+        return cs_trouble(cs_copy(CS_NO_SHIM));
+    if (strchr(shim, ':')) {
+        free(shim);
+        return cs_trouble(cs_copy(
+            "libcoldspot.so has a colon in its path, which the loader cannot take; install coldspot elsewhere"));
+    }
+    if (!already || !strstr(already, "libcoldspot.so")) {
+        append_to_variable("LD_PRELOAD", strchr(shim, ' ') ? cs_basename(shim) : shim);
+        if (strchr(shim, ' ')) {
+            *strrchr(shim, '/') = 0;
+            append_to_variable("LD_LIBRARY_PATH", shim);
+        }
+    }
+    free(shim);
+    return CS_EXIT_DONE;
 }
 
 static char *find_program(const char *program)

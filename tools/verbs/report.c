@@ -9,8 +9,8 @@ struct request {
     const char *output;
     const char *table;
     const char *run_id;
-    const char *kinds;
-    const char *apis;
+    char *kinds;
+    char *apis;
     bool all;
 };
 
@@ -35,9 +35,9 @@ static void read_option(struct request *request, int option)
     else if (option == 't')
         request->options.to_ns = MAX(cs_time_option("--to", optarg), 1);
     else if (option == 'A')
-        request->apis = optarg;
+        cs_add_to_list(&request->apis, optarg);
     else if (option == 'k')
-        cs_kinds_option("--kind", request->kinds = optarg);
+        cs_add_to_list(&request->kinds, cs_kinds_option("--kind", optarg));
 }
 
 static struct request read_request(int count, char **arguments)
@@ -93,6 +93,8 @@ static int report_on_run(int count, char **arguments)
         status = cs_output_close(&output, status);
     }
     json_decref(report);
+    free(request.kinds);
+    free(request.apis);
     return status;
 }
 

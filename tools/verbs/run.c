@@ -47,40 +47,6 @@ static void read_options(int count, char **arguments)
         cs_usage_error("name a program, as in: coldspot run -- python train.py");
 }
 
-/* After what is there: a sanitizer or an allocator must stay first. */
-static void append_to_variable(const char *name, const char *value)
-{
-    const char *old = getenv(name);
-    char *joined = old && *old ? cs_format("%s:%s", old, value) : cs_copy(value);
-
-    setenv(name, joined, 1);
-    free(joined);
-}
-
-/* LD_PRELOAD splits at spaces, which LD_LIBRARY_PATH does not. */
-static int preload_shim(void)
-{
-    const char *already = getenv("LD_PRELOAD");
-    char *shim = cs_find_shim();
-
-    if (!shim)
-        return cs_trouble(cs_copy(CS_NO_SHIM));
-    if (strchr(shim, ':')) {
-        free(shim);
-        return cs_trouble(cs_copy(
-            "libcoldspot.so has a colon in its path, which the loader cannot take; install coldspot elsewhere"));
-    }
-    if (!already || !strstr(already, "libcoldspot.so")) {
-        append_to_variable("LD_PRELOAD", strchr(shim, ' ') ? cs_basename(shim) : shim);
-        if (strchr(shim, ' ')) {
-            *strrchr(shim, '/') = 0;
-            append_to_variable("LD_LIBRARY_PATH", shim);
-        }
-    }
-    free(shim);
-    return CS_EXIT_DONE;
-}
-
 static _Noreturn void become(char **command, int report_to)
 {
     execvp(command[0], command);
@@ -219,7 +185,7 @@ static int run_program(int count, char **arguments)
     read_options(count, arguments);
     char **command = arguments + optind;
     cs_settings_load(&settings, command[0]);
-    if (preload_shim())
+    if (cs_preload_shim())
         return CS_EXIT_TROUBLE;
     bool existed = !access(settings.directory, F_OK);
     int error = cs_make_directory(settings.directory);
@@ -233,6 +199,10 @@ static int run_program(int count, char **arguments)
     /* From here on, nothing may change the exit status. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    /* The shell would have said this, but sees only an exit status. */
+    if (!error && WIFSIGNALED(outcome.status))
+        cs_warn("%s was ended by signal %d (%s)", command[0], WTERMSIG(outcome.status),
+                strsignal(WTERMSIG(outcome.status)));
     if (error) {
         cs_warn("cannot run %s: %s", command[0], strerror(error));
         if (!existed)

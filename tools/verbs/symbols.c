@@ -1,12 +1,6 @@
 #include "model/sites.h"
 #include "verbs.h"
 
-static void warn(const char *message, void *unused)
-{
-    (void)unused;
-    cs_warn("%s", message);
-}
-
 static void ignore(const char *function, void *unused)
 {
     (void)function, (void)unused;
@@ -38,7 +32,7 @@ static int save_symbols(int count, char **arguments)
 
     CS_EACH(path, run.paths)
         status |= resolve_file(symbols, *path);
-    cs_symbols_each_warning(symbols, warn, NULL);
+    cs_warn_of_symbols(symbols);
     int lines = status ? 0 : cs_symbols_save_beside(symbols, run.paths.items[0]);
     if (lines < 0)
         status = cs_trouble(cs_format("cannot write beside %s: %s", run.paths.items[0], strerror(-lines)));

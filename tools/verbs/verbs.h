@@ -29,10 +29,16 @@ _Noreturn void cs_usage_error(const char *format, ...) CS_PRINTF(1, 2);
 uint64_t cs_time_option(const char *option, const char *text);
 long cs_number_option(const char *option, const char *text);
 const char *cs_choice_option(const char *option, const char *text, const char *choices);
-void cs_kinds_option(const char *option, const char *text);
+const char *cs_kinds_option(const char *option, const char *text);
+
+/* For an option that takes a list with commas, and may be given again. */
+void cs_add_to_list(char **list, const char *text);
 
 /* Prints the message and frees it. Returns CS_EXIT_TROUBLE. */
 int cs_trouble(char *message);
+
+/* Names the binaries that were missing or had changed. */
+void cs_warn_of_symbols(const struct cs_symbols *symbols);
 
 /* Finds a run and prints its warnings. Returns an exit status. */
 int cs_find_run(struct cs_run *run, char *const *places, size_t count, const char *run_id);
@@ -43,6 +49,9 @@ int cs_find_named_run(struct cs_run *run, int count, char **arguments);
 
 /* Finds a run and reports on it, printing any warnings. NULL after an error has been printed. */
 json_t *cs_load_report(char *const *places, size_t count, const char *run_id, struct cs_report_options options);
+
+/* Whether this is one process's trace file. It takes nothing from a pipe. */
+bool cs_holds_a_trace(const char *path);
 
 /* A file is written under another name and then renamed, so a failure leaves what was there. */
 struct cs_output {
@@ -58,6 +67,9 @@ int cs_output_close(struct cs_output *output, int status);
 /* The shim that belongs with this program, or NULL. */
 char *cs_find_shim(void);
 #define CS_NO_SHIM "cannot find libcoldspot.so beside this program; install coldspot again"
+
+/* Adds the shim to this process's LD_PRELOAD, for its children. Returns an exit status. */
+int cs_preload_shim(void);
 
 /* Why nothing can be preloaded into the program, or NULL. */
 char *cs_why_no_preload(const char *program);
