@@ -12,7 +12,7 @@ void cs_find_per_thread_setup(struct cs_findings *findings)
         char *name = cs_short_name(config);
         finding->title = cs_format("Each new thread builds the %s%s again", config->is_work ? "plan for " : "", name);
         cs_append(&finding->evidence, "%s short-lived threads each built what another had built before, %s a thread.",
-                  CS_NUMBER(sum.threads), CS_TIME(finding->cost_ns / sum.threads));
+                  CS_NUMBER(sum.threads), CS_TIME(cs_causes_total(&sum.causes) / sum.threads));
         cs_explain_causes(findings, &sum, &finding->evidence);
         finding->fix = cs_copy(CS_ADVICE(
             findings, "Do the GPU's work on a few long-lived threads, each keeping its handles and plans.",

@@ -9,7 +9,7 @@ void cs_find_recompile(struct cs_findings *findings)
     if (finding && sum.key->role == CS_ROLE_GRAPH_BUILD) {
         finding->title = cs_copy("A CUDA graph is captured and instantiated again and again");
         cs_append(&finding->evidence, "%zu graphs after the first, %s each.", sum.count,
-                  CS_TIME(finding->cost_ns / sum.count));
+                  CS_TIME(cs_causes_total(&sum.causes) / sum.count));
         finding->fix =
             cs_copy("Build the graph once and replay it, copying each new input into the buffers that it captured.");
     } else if (finding) {
@@ -19,7 +19,7 @@ void cs_find_recompile(struct cs_findings *findings)
             &finding->evidence,
             "%zu compilations after the first, %s each, such as of %s. This counts the host's time up to each load "
             "of newly made code, so any other work of yours between the calls is in it too.",
-            sum.count, CS_TIME(finding->cost_ns / sum.count), name);
+            sum.count, CS_TIME(cs_causes_total(&sum.causes) / sum.count), name);
         finding->fix = cs_copy(CS_ADVICE(
             findings, "Compile once and keep the result. Pass what varies as an argument, not in the source.",
             [CS_PYTORCH] = "Pad the inputs to a few fixed shapes, or use torch.compile(dynamic=True). "

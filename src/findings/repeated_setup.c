@@ -35,7 +35,7 @@ void cs_find_repeated_setup(struct cs_findings *findings)
         cs_append(&finding->evidence,
                   "%s times, the thread built what it had built and used before: %s each, with the "
                   "destroying.",
-                  CS_NUMBER(sum.count), CS_TIME(finding->cost_ns / sum.count));
+                  CS_NUMBER(sum.count), CS_TIME(cs_causes_total(&sum.causes) / sum.count));
         cs_explain_causes(findings, &sum, &finding->evidence);
         advise(findings, config, finding);
         free(name);

@@ -83,6 +83,7 @@ struct cs_setup_sum {
     uint64_t lead_ns;
     uint64_t behind_work_ns;
     bool from_text;
+    bool goes_on_folded; /* the largest kind of recurring set-up also takes whatever set-up was folded */
     CS_VECTOR(size_t) configs;
     CS_VECTOR(struct cs_loaded) loaded; /* slowest first */
 };

@@ -86,22 +86,31 @@ struct cs_setup_sum cs_sum_setups(struct cs_findings *findings, struct cs_setup_
 struct cs_setup_sum cs_sum_recurring(struct cs_findings *findings, enum cs_recurrence recurrence)
 {
     struct cs_setup_list list = {.causes = CS_ALL_CAUSES};
+    uint64_t totals_ns[CS_RECURRENCE_COUNT] = {0};
 
-    CS_EACH(setup, findings->model->setups)
+    CS_EACH(setup, findings->model->setups) {
+        totals_ns[setup->recurrence] += cs_causes_total(&setup->causes);
         if (setup->recurrence == recurrence)
             *CS_PUSH(list.setups) = setup;
-    return cs_sum_setups(findings, &list);
+    }
+    struct cs_setup_sum sum = cs_sum_setups(findings, &list);
+    sum.goes_on_folded = findings->model->folded_builds >= CS_LEAST_CALLS;
+    for (unsigned other = CS_ONCE + 1; other < CS_RECURRENCE_COUNT; other++)
+        sum.goes_on_folded &= totals_ns[other] <= totals_ns[recurrence];
+    return sum;
 }
 
 struct cs_finding *cs_add_setup_finding(struct cs_findings *findings, enum cs_kind kind, const struct cs_setup_sum *sum,
                                         uint64_t least_ns)
 {
-    uint64_t total_ns = cs_causes_total(&sum->causes);
+    uint64_t folded_ns = sum->goes_on_folded ? findings->model->folded_setup_ns : 0;
+    uint64_t total_ns = cs_causes_total(&sum->causes) + folded_ns;
 
     if (!sum->count || total_ns < least_ns)
         return NULL;
     struct cs_finding *finding = cs_add_finding(findings, kind, sum->key, total_ns, total_ns);
     finding->causes = sum->causes;
+    finding->causes.ns[CS_CAUSE_OTHER] += folded_ns;
     CS_EACH(config, sum->configs)
         *CS_PUSH(finding->configs) = *config;
     CS_EACH(loaded, sum->loaded)
@@ -171,6 +180,8 @@ void cs_explain_causes(struct cs_findings *findings, const struct cs_setup_sum *
         left.ns[cause] = 0;
     }
     cs_append(text, ".");
+    if (sum->goes_on_folded)
+        cs_append(text, " Set-up went on for another %s after the trace was full.", CS_TIME(findings->model->folded_setup_ns));
 }
 
 /* Of "void at::native::reduce_kernel<512>(float*)", the part that is "reduce_kernel". */

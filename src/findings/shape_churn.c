@@ -58,7 +58,7 @@ void cs_find_shape_churn(struct cs_findings *findings)
             cs_format("Each new shape repeats the %s for %.*s",
                       sum.causes.ns[CS_CAUSE_AUTOTUNE] ? "search" : "planning", (int)strcspn(name, " "), name);
         cs_append(&finding->evidence, "%zu new shapes after the first, %s each", shapes,
-                  CS_TIME(finding->cost_ns / shapes));
+                  CS_TIME(cs_causes_total(&sum.causes) / shapes));
         if (known->warm.count)
             cs_append(&finding->evidence, "; a known shape takes %s to queue",
                       CS_TIME(cs_durations_quantile(&known->warm, 0.5)));

@@ -73,6 +73,10 @@ static void add_summary(const struct cs_summary *summary, void *data)
     struct cs_model *model = configs->model;
     const struct cs_key *key = &model->trace->keys.items[summary->key];
 
+    if (key->flags & CS_KEY_BUILDS || key->role == CS_ROLE_MODULE)
+        model->folded_builds += summary->calls;
+    if (key->role == CS_ROLE_DESCRIBE || cs_role_is_setup(key->role))
+        model->folded_setup_ns += summary->total_ns;
     if (!cs_role_is_work(key->role) || key->status)
         return;
     size_t at = cs_config_for(configs, key);

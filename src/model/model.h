@@ -133,6 +133,8 @@ struct cs_model {
     uint64_t work;         /* launches and library calls that ran */
     uint64_t warm_work;
     uint64_t folded_calls;
+    uint64_t folded_builds;   /* plans, handles and modules made after even the reserve for cold calls was used up... */
+    uint64_t folded_setup_ns; /* ...and their time */
     uint64_t unplaced_calls;           /* counted only by their API */
     const struct cs_key *failed_start; /* the first call that could not start CUDA */
 };
