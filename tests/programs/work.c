@@ -91,6 +91,15 @@ static void many_shapes(long count)
         CHECK(convolve(handle, (int)(i % 1000 + 2), (int)(i / 1000)));
 }
 
+static void steady_shapes(long count)
+{
+    void *handle;
+
+    CHECK(cudnnCreate(&handle));
+    for (long i = 0; i < count; i++)
+        CHECK(convolve(handle, (int)(i % 500 + 2), 1));
+}
+
 static void *describe(int kind)
 {
     void *descriptor;
@@ -297,6 +306,6 @@ static void by_dlsym(long count)
 }
 
 SCENARIOS(SCENARIO(launches), SCENARIO(two_lines), SCENARIO(inlined), SCENARIO(convolution), SCENARIO(descriptors),
-          SCENARIO(many_shapes), SCENARIO(same_plans), SCENARIO(growing_plans), SCENARIO(handle_on_each_gpu),
+          SCENARIO(many_shapes), SCENARIO(steady_shapes), SCENARIO(same_plans), SCENARIO(growing_plans), SCENARIO(handle_on_each_gpu),
           SCENARIO(copies), SCENARIO(same_bytes), SCENARIO(streams), SCENARIO(stalls), SCENARIO(late_kernel),
           SCENARIO(parallel), SCENARIO(look_only), SCENARIO(by_dlsym))

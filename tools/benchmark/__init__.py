@@ -1,0 +1,1 @@
+"""What coldspot costs, as ratios within one run."""

@@ -1,0 +1,34 @@
+import argparse
+import shutil
+import tempfile
+from pathlib import Path
+
+from . import gpu, host
+from .common import SHIM
+
+GPU_PARTS = ["start", "tiny_ops", "per_sample", "small_lstm", "resnet"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="tools/bench", description="Measures what coldspot costs.")
+    parser.add_argument(
+        "parts", nargs="*", help=f"host, {', '.join(GPU_PARTS)}; by default, all that this machine can run"
+    )
+    parser.add_argument("--rounds", type=int, default=5, help="of each comparison on the GPU")
+    parser.add_argument("--peer-rounds", type=int, default=3, help="of each peer and each further flag; 0 for none")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - {"host", *GPU_PARTS}:
+        parser.error(f"there is no part {unknown.pop()}")
+    if not SHIM.exists():
+        parser.error(f"{SHIM} is missing; run tools/test first")
+    for part in arguments.parts or ["host", *(GPU_PARTS if shutil.which("nvidia-smi") else [])]:
+        with tempfile.TemporaryDirectory() as scratch:
+            if part == "host":
+                host.measure(Path(scratch))
+            elif part == "start":
+                gpu.start_up(arguments.rounds, Path(scratch))
+            else:
+                gpu.steady_state(part, arguments.rounds, arguments.peer_rounds, Path(scratch))
+
+
+main()

@@ -1,0 +1,56 @@
+"""Running things, and saying how sure a ratio is."""
+
+import os
+import random
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("COLDSPOT_TEST_BUILD", ROOT / "build")).resolve()
+COLDSPOT = BUILD / "tools/coldspot"
+SHIM = BUILD / "shim/libcoldspot.so"
+RESAMPLES = 2000
+
+Command = Sequence[str | Path]
+
+
+def recording(trace: Path, **settings: str) -> dict[str, str]:
+    return {"LD_PRELOAD": str(SHIM), "COLDSPOT_OUTPUT": str(trace), **settings}
+
+
+def output_of(command: Command, env: Mapping[str, str] | None = None) -> str:
+    return subprocess.run(command, env={**os.environ, **(env or {})}, check=True, capture_output=True, text=True).stdout
+
+
+def seconds_of(command: Command, env: Mapping[str, str] | None = None) -> float:
+    start = time.perf_counter()
+    output_of(command, env)
+    return time.perf_counter() - start
+
+
+def interleave(rounds: int, *trials: Callable[[], float]) -> list[list[float]]:
+    """Each trial's results. Every other round goes backwards, so that a drift favours none."""
+    results: list[list[float]] = [[] for _ in trials]
+    for number in range(rounds):
+        for index in range(len(trials))[:: -1 if number % 2 else 1]:
+            results[index].append(trials[index]())
+    return results
+
+
+def with_interval(values: Sequence[float], digits: int = 3) -> str:
+    """The median, and its 95% interval by the bootstrap."""
+    chance = random.Random(0)
+    medians = sorted(statistics.median(chance.choices(values, k=len(values))) for _ in range(RESAMPLES))
+    low, high = medians[RESAMPLES // 40], medians[-RESAMPLES // 40]
+    return f"{statistics.median(values):.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
+
+
+def ratio(these: Sequence[float], those: Sequence[float]) -> str:
+    return with_interval([this / that for this, that in zip(these, those, strict=True)])
+
+
+def show(what: str, figure: str) -> None:
+    print(f"{what:58} {figure}", flush=True)

@@ -1,0 +1,98 @@
+"""The part that needs no GPU: the shim against the fake libraries, and the report on large traces."""
+
+import os
+import shutil
+import statistics
+import subprocess
+import time
+from functools import partial
+from pathlib import Path
+
+from .common import BUILD, COLDSPOT, interleave, output_of, ratio, recording, seconds_of, show, with_interval
+
+LOOP = BUILD / "tests/programs/launch_loop"
+FAKES = {"FAKE_QUICK": "1", "LD_LIBRARY_PATH": str(BUILD / "tests/fake")}
+CALLS = 2_000_000
+MANY_CALLS = 100_000_000
+PROCESSES = 1000
+
+
+def loop(route: str, calls: int, threads: int, trace: Path | None = None, limit: str = "256M") -> tuple[float, int]:
+    """Nanoseconds a call, and the process's peak kilobytes."""
+    if trace:
+        shutil.rmtree(trace, ignore_errors=True)
+    env = FAKES | (recording(trace, COLDSPOT_MAX_SIZE=limit) if trace else {})
+    nanoseconds, kilobytes = output_of([LOOP, route, str(calls // threads), str(threads)], env).split()
+    return float(nanoseconds), int(kilobytes)
+
+
+def launch_ns(route: str, threads: int, trace: Path | None = None, limit: str = "256M") -> float:
+    return loop(route, CALLS, threads, trace, limit)[0]
+
+
+def warm_launches(trace: Path) -> None:
+    for route, threads, limit in [(r, t, "256M") for r in ("driver", "runtime") for t in (1, 16)] + [
+        ("runtime", 1, "256K")
+    ]:
+        clock, alone, recorded = interleave(
+            9,
+            partial(launch_ns, "clock", threads),
+            partial(launch_ns, route, threads),
+            partial(launch_ns, route, threads, trace, limit),
+        )
+        added = [with_shim - without for with_shim, without in zip(recorded, alone, strict=True)]
+        what = f"warm launch by the {route}, {threads} thread(s){', trace full' if limit == '256K' else ''}"
+        show(what, f"{ratio(added, clock)} clock reads; {statistics.median(added):.0f} ns")
+
+
+def idle_process(trace: Path) -> None:
+    alone, preloaded = interleave(300, partial(seconds_of, ["true"]), partial(seconds_of, ["true"], recording(trace)))
+    added = [1e3 * (with_shim - without) for with_shim, without in zip(preloaded, alone, strict=True)]
+    show("a process that never uses CUDA", f"{with_interval(added)} ms more")
+
+
+def report_on(trace: Path) -> tuple[float, float, float]:
+    """Wall seconds, CPU seconds and peak MiB."""
+    start = time.perf_counter()
+    with subprocess.Popen([COLDSPOT, "report", trace], stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = status
+    if status:
+        raise RuntimeError(f"coldspot report {trace} failed")
+    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def large_traces(scratch: Path) -> None:
+    small, large = scratch / "small", scratch / "large"
+    _, alone = loop("runtime", CALLS, 1)
+    _, folded = loop("runtime", MANY_CALLS, 1, large, "16M")
+    _, recorded = loop("runtime", MANY_CALLS, 1, large, "2G")
+    loop("runtime", MANY_CALLS // 10, 1, small, "2G")
+    show("trace", f"{sum(path.stat().st_size for path in large.iterdir()) / MANY_CALLS:.1f} bytes a call")
+    show(
+        "the shim's memory, 100 million calls",
+        f"{(recorded - alone) / 1024:.1f} MiB; {(folded - alone) / 1024:.1f} folded",
+    )
+    tenth, whole = interleave(3, lambda: report_on(small)[1], lambda: report_on(large)[1])
+    show("report, on one core", f"{MANY_CALLS / statistics.median(whole) / 1e6:.1f} million calls a second")
+    show("report, ten times the input", f"{ratio(whole, tenth)} times as long")
+    show("report's memory, 100 million calls", f"{report_on(large)[2]:.0f} MiB")
+    shutil.rmtree(large)
+
+
+def many_processes(scratch: Path) -> None:
+    """Copies of one process with 200,000 calls of 500 configurations."""
+    one, job = scratch / "one", scratch / "job"
+    output_of([BUILD / "tests/programs/work_now", "steady_shapes", "200000"], FAKES | recording(one))
+    job.mkdir()
+    for number in range(PROCESSES):
+        shutil.copy(next(one.iterdir()), job / f"{number}.cst")
+    wall, cpu, peak = report_on(job)
+    show("report on 1,000 processes", f"{wall:.1f} s on {cpu / wall:.1f} cores, {peak:.0f} MiB")
+
+
+def measure(scratch: Path) -> None:
+    warm_launches(scratch / "trace")
+    idle_process(scratch / "trace")
+    large_traces(scratch)
+    many_processes(scratch)
