@@ -20,4 +20,11 @@ install_headers('include/coldspot.h')
 subdir('src')
 subdir('shim')
 subdir('tools')
-subdir('tests')
+subdir('docs/man')
+if get_option('tests')
+  subdir('tests')
+endif
+
+# The header's marks are weak, so there is nothing to link.
+import('pkgconfig').generate(name: 'coldspot', description: 'Marks for programs that coldspot profiles',
+  subdirs: '.', variables: ['shim=${prefix}' / get_option('libdir') / 'libcoldspot.so'])

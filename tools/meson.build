@@ -8,3 +8,7 @@ coldspot = executable('coldspot',
   c_args: '-DCS_BINDIR_TO_LIBDIR="@0@"'.format(to_libdir),
   dependencies: [analysis, libdl],
   install: true)
+
+install_data('completion/coldspot.bash', rename: 'coldspot',
+  install_dir: get_option('datadir') / 'bash-completion/completions')
+install_data('completion/_coldspot', install_dir: get_option('datadir') / 'zsh/site-functions')
