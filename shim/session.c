@@ -118,8 +118,9 @@ static void end_thread(void *data)
 {
     struct cs_thread *thread = data;
 
-    cs_this_thread = NULL;
+    cs_this_thread = &unrecorded;
     cs_lane_release(thread->lane);
+    cs_this_thread = NULL;
     free(thread->stacks);
     free(thread);
 }
@@ -195,6 +196,10 @@ void cs_thread_show(void)
 
 __attribute__((destructor)) static void finish(void)
 {
-    if (__atomic_load_n(&state, __ATOMIC_ACQUIRE) == RECORDING && owner == getpid())
-        cs_file_finish(cs_now_ns());
+    if (__atomic_load_n(&state, __ATOMIC_ACQUIRE) != RECORDING || owner != getpid())
+        return;
+    /* A signal handler may call exit() on a thread that was in the middle of writing. */
+    if (!cs_lock_is_mine())
+        cs_record_size();
+    cs_file_finish(cs_now_ns());
 }

@@ -18,6 +18,7 @@ static struct {
     struct cs_object_counts counts;
     unsigned noticed;
     unsigned patched;
+    unsigned at_start; /* the program, its libraries and the preloaded ones, which come first in every search */
     bool any_library;
 } known;
 
@@ -137,6 +138,8 @@ static bool catch_up(const struct cs_object *first, void *data)
     cs_objects_each(known.noticed, notice, NULL);
     if (unloaded)
         cs_libraries_end_census();
+    if (!known.at_start)
+        __atomic_store_n(&known.at_start, known.noticed, __ATOMIC_RELAXED);
     if (known.any_library)
         cs_objects_each(known.patched, patch, NULL);
     known.counts = now;
@@ -167,12 +170,44 @@ static void *point_at(const struct cs_slot *unbound, void *real)
     return target;
 }
 
+struct definitions {
+    const struct cs_slot *unbound;
+    unsigned objects;
+    unsigned count;
+    void *first;
+    const char *soname;
+    bool at_start;
+};
+
+static bool count_definition(const struct cs_object *object, void *data)
+{
+    struct definitions *found = data;
+    void *address = cs_object_symbol(object, found->unbound->symbol, found->unbound->version);
+
+    if (address && !found->count++) {
+        found->first = address;
+        found->soname = object->soname;
+        found->at_start = found->objects < __atomic_load_n(&known.at_start, __ATOMIC_RELAXED);
+    }
+    found->objects++;
+    return false;
+}
+
 void *cs_import_bind(const struct cs_slot *unbound)
 {
-    unsigned definitions;
-    void *real = cs_objects_symbol(unbound->symbol, unbound->version, &definitions);
+    struct definitions found = {.unbound = unbound};
+    struct cs_object importer;
 
-    return definitions == 1 ? point_at(unbound, real) : NULL;
+    cs_objects_each(0, count_definition, &found);
+    /* Another tool's wrapper will take the call. Timing that as CUDA's would hide the calls that it makes. */
+    if (found.at_start && !cs_library_at((uintptr_t)found.first)) {
+        __atomic_store_n(unbound->import, (void *)unbound->real, __ATOMIC_RELEASE);
+        return (void *)unbound->real;
+    }
+    /* A library that the importer does not name stays loaded only if the loader itself binds the import. */
+    bool stays = found.at_start || (found.count == 1 && cs_object_at((uintptr_t)unbound->import, &importer) &&
+                                    cs_object_needs(&importer, found.soname));
+    return found.count == 1 && stays ? point_at(unbound, found.first) : NULL;
 }
 
 void *cs_import_adopt(const struct cs_slot *unbound)

@@ -9,7 +9,7 @@
 void cs_imports_update(void);
 
 /* For the first call through an import that the loader has yet to bind. Returns what the import now leads to, or NULL
- * where several objects define the symbol, so that only the loader can choose. */
+ * where only the loader can bind it, as when several objects define the symbol. */
 void *cs_import_bind(const struct cs_slot *unbound);
 
 /* After the loader has chosen. Returns what the import now leads to. */

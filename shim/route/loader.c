@@ -1,6 +1,7 @@
 /* The hooks in the loader: the dlsym route, and the moments at which new objects are noticed. */
 #include "loads.h"
 #include "record/clock.h"
+#include "record/unwind.h"
 #include "route/imports.h"
 #include "session.h"
 
@@ -34,6 +35,16 @@ static void update(void)
     errno = saved;
 }
 
+static void prepare_unwinder(void)
+{
+    int saved = errno;
+
+    cs_thread_hide();
+    cs_unwind_prepare();
+    cs_thread_show();
+    errno = saved;
+}
+
 static void *wrapping_dlsym(void *handle, const char *name, const uintptr_t *return_slot)
 {
     void *(*real_dlsym)(void *, const char *) = next(DLSYM);
@@ -56,6 +67,7 @@ void *cs_choose_dlsym(void *handle, const char *name, const uintptr_t *return_sl
     /* What is not global may yet be in the caller's own scope, which only a call from there can see. */
     if (handle == RTLD_DEFAULT && !real_dlsym(handle, name))
         return real_dlsym;
+    prepare_unwinder();
     return wrapping_dlsym;
 }
 
@@ -120,4 +132,6 @@ __attribute__((constructor)) static void construct(int count, char **arguments)
     cs_session_start();
     cs_session_set_arguments(arguments);
     update();
+    if (cs_driver()->loaded)
+        prepare_unwinder();
 }

@@ -114,6 +114,9 @@ static void read_summaries(struct cs_trace *trace, const struct cs_chunk_view *c
     for (size_t at = 0; at + sizeof(struct cs_summary) <= chunk->header.used;) {
         struct cs_summary summary;
         memcpy(&summary, chunk->records + at, sizeof summary);
+        /* A program that is still running may have defined this key after the definitions were read. */
+        if (summary.key >= trace->keys.count && !(trace->header.flags & CS_FILE_COMPLETE))
+            break;
         if (summary.bytes_of_record < sizeof summary || !summary.key || summary.key >= trace->keys.count ||
             (summary.first_ns | summary.last_ns | summary.total_ns | summary.calls) >= CS_MAX_TIME_NS) {
             cs_trace_note_damage(trace, "has a damaged summary");

@@ -88,6 +88,7 @@ void cs_trace_release(const struct cs_trace *trace, const struct cs_chunk_view *
 static void index_chunks(struct cs_trace *trace)
 {
     size_t released = 0;
+    bool skipped = false;
 
     if (trace->size % CS_PAGE_BYTES)
         cs_trace_note_damage(trace, "ends in the middle of a chunk");
@@ -101,19 +102,22 @@ static void index_chunks(struct cs_trace *trace)
         memcpy(&header, trace->bytes + at, sizeof header);
         if (header.magic != CS_CHUNK_MAGIC || !header.bytes || header.bytes % CS_PAGE_BYTES ||
             header.used > header.bytes - sizeof header || header.lane >= CS_MAX_LANES) {
-            /* A process can die between making room for a chunk and writing its header. */
-            if (header.magic || (trace->header.flags & CS_FILE_COMPLETE && at + 64 * CS_PAGE_BYTES < trace->size) ||
-                (available && !is_blank(trace->bytes + at + sizeof header, MIN(available, 64))))
+            /* A process can die between making room for a chunk and writing its header, but then none follows. */
+            if (header.magic || (available && !is_blank(trace->bytes + at + sizeof header, MIN(available, 64))))
                 cs_trace_note_damage(trace, "has a damaged chunk");
+            skipped = true;
             at += CS_PAGE_BYTES;
             continue;
         }
-        bool cut = header.used > available;
-        if (cut || (header.bytes - sizeof header > available))
+        if (skipped)
+            cs_trace_note_damage(trace, "has a damaged chunk");
+        bool cut = header.used > available, overruns = header.bytes - sizeof header > available;
+        if (overruns)
             cs_trace_note_damage(trace, cut ? "ends in the middle of a record" : "ends in the middle of a chunk");
         header.used = (uint32_t)MIN(header.used, available);
         *CS_PUSH(trace->chunks) = (struct cs_chunk_view){header, trace->bytes + at + sizeof header, at, cut};
-        at += header.bytes;
+        /* It may be the size that is wrong, with sound chunks after it. */
+        at += overruns ? roundup(sizeof header + header.used, CS_PAGE_BYTES) : header.bytes;
     }
     release(trace, released, trace->size);
 }
@@ -139,6 +143,18 @@ static void define_nothing(struct cs_trace *trace)
     (void)CS_PUSH(trace->keys);
 }
 
+/* The size is from before the header was read, so a program that has only just ended may have added to the file. */
+static void check_size(struct cs_trace *trace, const char *path)
+{
+    const char *bytes_at_exit = cs_trace_fact(trace, "bytes");
+    struct stat status;
+
+    if (trace->mapped && !stat(path, &status) && (size_t)status.st_size > trace->size)
+        trace->header.flags &= ~(uint32_t)CS_FILE_COMPLETE;
+    else if (bytes_at_exit && strtoull(bytes_at_exit, NULL, 10) > trace->size)
+        cs_trace_note_damage(trace, "ends before its last chunk");
+}
+
 static int load(struct cs_trace *trace, const char *path, char **error)
 {
     int status = check_header(path, trace->bytes, trace->size, &trace->header, error);
@@ -161,6 +177,7 @@ static int load(struct cs_trace *trace, const char *path, char **error)
         else if (chunk->header.kind == CS_CHUNK_EVENTS)
             *CS_PUSH(trace->lanes) = (struct cs_lane_view){chunk, 1};
     }
+    check_size(trace, path);
     return 0;
 }
 

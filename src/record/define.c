@@ -12,6 +12,7 @@ static struct {
     uint32_t last_id[CS_TAG_FIRST_KEY];
     uint64_t written_bytes;
     bool full;
+    bool overflowed;
     uint8_t body[(CS_MAX_FIELDS + 2) * CS_VARINT_MAX_BYTES + CS_MAX_TEXT_BYTES];
 } state;
 
@@ -66,7 +67,7 @@ static uint32_t define(enum cs_tag tag, uint64_t hash, const uint64_t *fields, u
     if (id || !(vital || has_room()))
         return id;
     if (vital)
-        limit = tag == CS_TAG_API ? CS_MAX_APIS : CS_MAX_KEYS;
+        limit = tag == CS_TAG_API ? CS_MAX_APIS : tag == CS_TAG_KEY ? CS_MAX_KEYS : CS_MAX_IDS;
     cs_lock();
     id = (uint32_t)cs_memo_get(hash);
     if (!id && state.last_id[tag] + 1 < limit &&
@@ -88,9 +89,14 @@ uint32_t cs_define_string(const char *text)
     return cs_define(CS_TAG_STRING, cs_mix_text(CS_MEMO_STRING, text), NULL, 0, text);
 }
 
+static uint32_t define_vital_string(const char *text)
+{
+    return define(CS_TAG_STRING, cs_mix_text(CS_MEMO_STRING, text), NULL, 0, text, 0);
+}
+
 uint32_t cs_define_api(const char *name, const char *library)
 {
-    uint64_t field = cs_define_string(library);
+    uint64_t field = define_vital_string(library);
 
     return define(CS_TAG_API, cs_mix_text(CS_MEMO_API, name), &field, 1, name, 0);
 }
@@ -119,6 +125,8 @@ uint32_t cs_define_key(struct cs_key *key)
 
     if (id)
         return id;
+    if (!__atomic_exchange_n(&state.overflowed, true, __ATOMIC_RELAXED))
+        cs_define_fact("overflow", "1");
     *key = (struct cs_key){
         .api = key->api,
         .role = key->role,
@@ -131,10 +139,10 @@ uint32_t cs_define_key(struct cs_key *key)
 
 void cs_define_fact(const char *name, const char *value)
 {
-    uint64_t field = cs_define_string(name);
+    uint64_t field = define_vital_string(name);
 
     cs_lock();
-    append(CS_TAG_FACT, 0, &field, 1, value, CS_PRIORITY_SUMMARY);
+    append(CS_TAG_FACT, 0, &field, 1, value, CS_PRIORITY_ALWAYS);
     cs_unlock();
 }
 

@@ -1,6 +1,7 @@
 #include "record/facts.h"
 
 #include "record/define.h"
+#include "record/file.h"
 
 #include <ctype.h>
 #include <limits.h>
@@ -53,26 +54,62 @@ static bool looks_like_a_token(const char *text)
     return false;
 }
 
+static bool is_name_character(char c)
+{
+    return isalnum((unsigned char)c) || c == '-' || c == '_' || c == '.';
+}
+
+/* Whether what comes before a separator, as in a,key=value or {"key":"value"}, names a secret. */
+static bool follows_a_secrets_name(const char *argument, const char *separator)
+{
+    const char *end = separator - (separator > argument && strchr("\"'", separator[-1])), *name = end;
+
+    while (name > argument && is_name_character(name[-1]))
+        name--;
+    return names_a_secret(name, (size_t)(end - name));
+}
+
+/* Where a secret value or a URL's query begins, or else the argument's end. */
+static const char *end_of_harmless(const char *argument)
+{
+    const char *at = argument, *scheme = strstr(argument, "://");
+
+    if (looks_like_a_token(argument))
+        return argument;
+    for (; *at; at++)
+        if (strchr("=:", *at) ? follows_a_secrets_name(argument, at) || looks_like_a_token(at + 1)
+                              : *at == '?' && scheme && scheme < at)
+            return at + 1;
+    return at;
+}
+
+/* Where the credentials begin in scheme://user:password@host or user:password@host; NULL if there are none. */
+static const char *find_credentials(const char *argument, const char **end)
+{
+    const char *scheme = strstr(argument, "://"), *colon = strchr(argument, ':');
+    const char *start = scheme ? scheme + strlen("://") : colon ? colon + 1 : NULL;
+
+    *end = start ? memrchr(start, '@', strcspn(start, "/?")) : NULL;
+    return *end ? start : NULL;
+}
+
 /* Returns whether the next argument is this one's secret value. */
 static bool put_argument(FILE *out, const char *argument)
 {
-    const char *equals = strchr(argument, '='), *scheme = strstr(argument, "://");
-    const char *value = equals && (!scheme || equals < scheme) ? equals + 1 : argument;
+    const char *name_end = argument, *end = end_of_harmless(argument), *host;
+    const char *credentials = find_credentials(argument, &host);
 
-    fwrite(argument, 1, (size_t)(value - argument), out);
-    if ((value > argument && names_a_secret(argument, (size_t)(equals - argument))) || looks_like_a_token(value)) {
-        fputs("***", out);
-    } else if (strpbrk(value, " \t\n")) { /* a script or a prompt, which may hold anything */
-        fputs("'...'", out);
-    } else if (scheme) {
-        const char *host = scheme + 3, *at = memrchr(host, '@', strcspn(host, "/?"));
-        const char *rest = at ? at : host;
-        fprintf(out, "%.*s%s%.*s%s", (int)(host - value), value, at ? "***" : "", (int)strcspn(rest, "?"), rest,
-                strchr(rest, '?') ? "?***" : "");
+    while (is_name_character(*name_end))
+        name_end++;
+    if (strpbrk(argument, " \t\n")) { /* a script or a prompt, which may hold anything */
+        fprintf(out, "%.*s'...'", *argument == '-' && *name_end == '=' ? (int)(name_end + 1 - argument) : 0, argument);
+    } else if (credentials && credentials < end) {
+        fprintf(out, "%.*s***%.*s%s", (int)(credentials - argument), argument, host < end ? (int)(end - host) : 0, host,
+                host < end && *end ? "***" : "");
     } else {
-        fputs(value, out);
+        fprintf(out, "%.*s%s", (int)(end - argument), argument, *end ? "***" : "");
     }
-    return *argument == '-' && !equals && names_a_secret(argument, strlen(argument));
+    return *argument == '-' && !*name_end && names_a_secret(argument, strlen(argument));
 }
 
 static void record_command(char *const *arguments)
@@ -148,4 +185,12 @@ void cs_record_process_facts(char *const *arguments)
         if (value)
             cs_define_fact(text, value);
     }
+}
+
+void cs_record_size(void)
+{
+    char text[24];
+
+    snprintf(text, sizeof text, "%llu", (unsigned long long)cs_file_bytes());
+    cs_define_fact("bytes", text);
 }

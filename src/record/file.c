@@ -21,10 +21,12 @@ static struct {
     uint64_t bytes;
     uint64_t max_bytes;
     bool broken;
+    bool has_totals;
     struct cs_file_header *header;
 } file;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static __thread volatile bool locking;
 static int cancel_state;
 static bool complained;
 
@@ -33,6 +35,7 @@ void cs_lock(void)
     int state;
 
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+    locking = true;
     pthread_mutex_lock(&lock);
     cancel_state = state;
 }
@@ -42,7 +45,13 @@ void cs_unlock(void)
     int state = cancel_state;
 
     pthread_mutex_unlock(&lock);
+    locking = false;
     pthread_setcancelstate(state, NULL);
+}
+
+bool cs_lock_is_mine(void)
+{
+    return locking;
 }
 
 static bool exceeds_size_limit(uint64_t bytes)
@@ -172,11 +181,20 @@ static int reopen_and_extend(uint32_t bytes, void **mapping)
     return error;
 }
 
+/* The totals are the last resort, so nothing may take their room before they exist. */
+static uint64_t limit_for(enum cs_chunk_kind kind, enum cs_priority priority)
+{
+    uint64_t limit = file.max_bytes / CS_PRIORITY_ALWAYS * priority;
+
+    return priority < CS_PRIORITY_SUMMARY || file.has_totals || kind == CS_CHUNK_TOTALS ? limit
+                                                                                        : limit - CS_TOTALS_BYTES;
+}
+
 struct cs_chunk *cs_file_add_chunk(enum cs_chunk_kind kind, uint32_t lane, uint32_t bytes, enum cs_priority priority)
 {
     void *memory = NULL;
 
-    if (!file.header || file.broken || file.bytes + bytes > file.max_bytes / CS_PRIORITY_ALWAYS * priority)
+    if (!file.header || file.broken || file.bytes + bytes > limit_for(kind, priority))
         return NULL;
     int error = reopen_and_extend(bytes, &memory);
     if (error || !memory) {
@@ -184,6 +202,7 @@ struct cs_chunk *cs_file_add_chunk(enum cs_chunk_kind kind, uint32_t lane, uint3
         file.broken = true;
         return NULL;
     }
+    file.has_totals |= kind == CS_CHUNK_TOTALS;
     struct cs_chunk *chunk = memory;
     *chunk = (struct cs_chunk){.bytes = bytes, .kind = kind, .lane = lane};
     __atomic_store_n(&chunk->magic, CS_CHUNK_MAGIC, __ATOMIC_RELEASE);
@@ -193,6 +212,14 @@ struct cs_chunk *cs_file_add_chunk(enum cs_chunk_kind kind, uint32_t lane, uint3
 struct cs_file_header *cs_file_header(void)
 {
     return __atomic_load_n(&file.header, __ATOMIC_ACQUIRE);
+}
+
+uint64_t cs_file_bytes(void)
+{
+    cs_lock();
+    uint64_t bytes = file.bytes;
+    cs_unlock();
+    return bytes;
 }
 
 void cs_file_set_flag(enum cs_file_flag flag)

@@ -7,9 +7,12 @@
 /* How much of the size limit a chunk may use up. What matters more may go on for longer. */
 enum cs_priority { CS_PRIORITY_WARM = 10, CS_PRIORITY_COLD = 12, CS_PRIORITY_SUMMARY = 15, CS_PRIORITY_ALWAYS = 16 };
 
+#define CS_TOTALS_BYTES (4 * CS_PAGE_BYTES)
+
 /* The recorder's one lock: for the file and the definitions. Never call into the loader while holding it. */
 void cs_lock(void);
 void cs_unlock(void);
+bool cs_lock_is_mine(void);
 
 /* With the lock held. */
 int cs_file_create(const struct cs_settings *settings, uint64_t start_ns, uint64_t origin_ns);
@@ -18,6 +21,7 @@ struct cs_chunk *cs_file_add_chunk(enum cs_chunk_kind kind, uint32_t lane, uint3
 /* NULL until the file exists. */
 struct cs_file_header *cs_file_header(void);
 
+uint64_t cs_file_bytes(void);
 void cs_file_set_flag(enum cs_file_flag flag);
 void cs_file_count_lost(uint64_t events);
 void cs_file_finish(uint64_t end_ns);

@@ -6,8 +6,7 @@
 
 #define MAX_CHUNKS 32
 #define LARGEST_CHUNK_BYTES (16 * CS_PAGE_BYTES)
-#define TOTALS_BYTES (4 * CS_PAGE_BYTES)
-#define TOTAL_ROWS ((TOTALS_BYTES - sizeof(struct cs_chunk)) / sizeof(struct cs_total))
+#define TOTAL_ROWS ((CS_TOTALS_BYTES - sizeof(struct cs_chunk)) / sizeof(struct cs_total))
 
 /* Open addressing, with more slots than MAX_CHUNKS can hold summaries. */
 #define INDEX_SLOTS 8192U
@@ -34,7 +33,7 @@ void cs_folding_begin(void)
     cs_lock();
     if (!begun) {
         cs_file_set_flag(CS_FILE_FOLDED);
-        totals = cs_file_add_chunk(CS_CHUNK_TOTALS, 0, TOTALS_BYTES, CS_PRIORITY_ALWAYS);
+        totals = cs_file_add_chunk(CS_CHUNK_TOTALS, 0, CS_TOTALS_BYTES, CS_PRIORITY_ALWAYS);
         if (totals)
             totals->used = TOTAL_ROWS * sizeof(struct cs_total);
         __atomic_store_n(&begun, true, __ATOMIC_RELEASE);

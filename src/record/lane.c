@@ -96,19 +96,34 @@ void cs_lane_put_slowly(struct cs_lane *lane, uint32_t key_id, const struct cs_t
     }
 }
 
+/* It allocates without the lock: in a fork, an allocator's own locks may be taken before ours. */
+static struct cs_lane *new_lane(uint64_t now_ns)
+{
+    struct cs_lane *lane = calloc(1, sizeof *lane);
+
+    cs_lock();
+    uint32_t id = lane && last_lane_id + 1 < CS_MAX_LANES ? ++last_lane_id : 0;
+    cs_unlock();
+    if (!id) {
+        free(lane);
+        return NULL;
+    }
+    lane->id = id;
+    lane->last_end_ns = now_ns;
+    return lane;
+}
+
 struct cs_lane *cs_lane_acquire(uint64_t now_ns)
 {
     char name[17] = "";
 
     cs_lock();
     struct cs_lane *lane = idle_lanes;
-    if (lane) {
+    if (lane)
         idle_lanes = lane->next_idle;
-    } else if (last_lane_id + 1 < CS_MAX_LANES && (lane = calloc(1, sizeof *lane))) {
-        lane->id = ++last_lane_id;
-        lane->last_end_ns = now_ns;
-    }
     cs_unlock();
+    if (!lane)
+        lane = new_lane(now_ns);
     if (lane) {
         prctl(PR_GET_NAME, name);
         const uint64_t fields[] = {(uint64_t)syscall(SYS_gettid), now_ns, cs_define_string(name)};

@@ -62,13 +62,23 @@ static void read_tables(struct cs_object *object)
     object->soname = soname && object->strings ? object->strings + soname : cs_basename(object->path);
 }
 
-static void iterate(int (*step)(struct dl_phdr_info *, size_t, void *), void *data)
+void cs_objects_hold(void)
 {
     if (!pausing)
         pthread_rwlock_rdlock(&walks);
-    dl_iterate_phdr(step, data);
+}
+
+void cs_objects_release(void)
+{
     if (!pausing)
         pthread_rwlock_unlock(&walks);
+}
+
+static void iterate(int (*step)(struct dl_phdr_info *, size_t, void *), void *data)
+{
+    cs_objects_hold();
+    dl_iterate_phdr(step, data);
+    cs_objects_release();
 }
 
 struct walk {
@@ -256,6 +266,14 @@ const char *cs_object_needed_version(const struct cs_object *object, size_t inde
         at = library->vn_next ? at + library->vn_next : NULL;
     }
     return NULL;
+}
+
+bool cs_object_needs(const struct cs_object *object, const char *soname)
+{
+    for (const ElfW(Dyn) *entry = object->dynamic; entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == DT_NEEDED && !strcmp(object->strings + entry->d_un.d_val, soname))
+            return true;
+    return false;
 }
 
 void cs_object_build_id(const struct cs_object *object, char *text, size_t size)

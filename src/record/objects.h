@@ -48,8 +48,14 @@ void *cs_objects_symbol(const char *name, const char *version, unsigned *count);
 /* The version that the object's reference to symbol number index asks for, or NULL. */
 const char *cs_object_needed_version(const struct cs_object *object, size_t index);
 
+bool cs_object_needs(const struct cs_object *object, const char *soname);
+
 /* Hexadecimal, and empty if the object has none. */
 void cs_object_build_id(const struct cs_object *object, char *text, size_t size);
+
+/* Around other code that walks the objects, such as an unwinder: it keeps fork() waiting. */
+void cs_objects_hold(void);
+void cs_objects_release(void);
 
 /* Around fork(): a child must not inherit the loader's list locked by one of our walks. */
 void cs_objects_pause(void);

@@ -120,24 +120,36 @@ void cs_settings_load(struct cs_settings *settings, const char *program)
     setenv("COLDSPOT_RUN_ID", settings->run_id, 1);
 }
 
+/* A link that someone else left would send the trace where they choose. */
+static bool is_strangers_link(const char *path)
+{
+    struct stat status;
+
+    return !lstat(path, &status) && S_ISLNK(status.st_mode) && status.st_uid != geteuid() && status.st_uid != 0;
+}
+
 int cs_make_directory(const char *path)
 {
     char partial[PATH_MAX];
     struct stat status;
+    bool open_to_all = false;
 
     if (!*path || snprintf(partial, sizeof partial, "%s", path) >= PATH_MAX)
         return -ENAMETOOLONG;
+    for (size_t length = strlen(partial); length > 1 && partial[length - 1] == '/';)
+        partial[--length] = 0;
+    /* On the way there, another's link is usual, as to a shared disk, unless it lies where anyone could put it. */
     for (char *slash = strchr(partial + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = 0;
         mkdir(partial, 0700);
+        if (open_to_all && is_strangers_link(partial))
+            return -ELOOP;
+        open_to_all = !stat(partial, &status) && status.st_mode & S_IWOTH;
         *slash = '/';
     }
     if (mkdir(partial, 0700) && errno != EEXIST)
         return -errno;
-    /* A link that someone else left under this name would send the trace where they choose. */
-    for (size_t length = strlen(partial); length > 1 && partial[length - 1] == '/';)
-        partial[--length] = 0;
-    if (!lstat(partial, &status) && S_ISLNK(status.st_mode) && status.st_uid != geteuid() && status.st_uid != 0)
+    if (is_strangers_link(partial))
         return -ELOOP;
     if (stat(partial, &status))
         return -errno;

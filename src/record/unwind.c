@@ -1,10 +1,11 @@
 #include "record/unwind.h"
 
 #include "format/basics.h"
-#include "record/python.h"
+#include "record/objects.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdbool.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -16,7 +17,7 @@
 #define QUOTE(name) #name
 #define SYMBOL(name) QUOTE(name)
 
-enum state { UNTRIED, OPENING, USABLE, UNUSABLE };
+enum state { UNTRIED, OPENING, OPEN, TESTING, USABLE, UNUSABLE };
 
 /* Opened privately: linked into a preload, it would take over C++ exceptions and pthread_exit. */
 static struct {
@@ -76,28 +77,35 @@ static bool find_pipe(void)
 static bool open_libunwind(void)
 {
     /* It would bring in the system's liblzma, and a Python environment's own copy could then never load. */
-    void *library = cs_python_present() ? NULL : dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
-
+    if (cs_objects_symbol("Py_GetVersion", NULL, NULL))
+        return false;
+    void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
     if (library) {
         libunwind.get_context = dlsym(library, SYMBOL(unw_tdep_getcontext));
         libunwind.init_local = dlsym(library, SYMBOL(unw_init_local));
         libunwind.step = dlsym(library, SYMBOL(unw_step));
         libunwind.get_reg = dlsym(library, SYMBOL(unw_get_reg));
     }
-    if (!cs_python_present())
-        dlerror();
-    return libunwind.get_context && libunwind.init_local && libunwind.step && libunwind.get_reg && find_pipe();
+    dlerror();
+    return libunwind.get_context && libunwind.init_local && libunwind.step && libunwind.get_reg;
+}
+
+static bool claim(enum state from, enum state to)
+{
+    return __atomic_compare_exchange_n(&state, &from, to, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
+}
+
+void cs_unwind_prepare(void)
+{
+    if (claim(UNTRIED, OPENING))
+        __atomic_store_n(&state, open_libunwind() ? OPEN : UNUSABLE, __ATOMIC_RELEASE);
 }
 
 static bool libunwind_is_safe(void)
 {
-    enum state now = UNTRIED;
-
-    if (__atomic_compare_exchange_n(&state, &now, OPENING, false, __ATOMIC_ACQUIRE, __ATOMIC_ACQUIRE)) {
-        now = open_libunwind() ? USABLE : UNUSABLE;
-        __atomic_store_n(&state, now, __ATOMIC_RELEASE);
-    }
-    return now == USABLE && pipe_is_intact();
+    if (claim(OPEN, TESTING))
+        __atomic_store_n(&state, find_pipe() ? USABLE : UNUSABLE, __ATOMIC_RELEASE);
+    return __atomic_load_n(&state, __ATOMIC_ACQUIRE) == USABLE && pipe_is_intact();
 }
 
 static void walk_by_libunwind(struct walk *walk)
@@ -122,10 +130,17 @@ static _Unwind_Reason_Code take_frame(struct _Unwind_Context *context, void *wal
 unsigned cs_unwind(uintptr_t lowest, struct cs_native_frame *frames, unsigned capacity)
 {
     struct walk walk = {lowest, frames, capacity, 0};
+    int cancel_state;
 
+    /* libunwind reads its pipe, which would act on a pending cancellation, and takes locks that a fork must not copy.
+     */
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    cs_objects_hold();
     if (libunwind_is_safe())
         walk_by_libunwind(&walk);
     else
         _Unwind_Backtrace(take_frame, &walk);
+    cs_objects_release();
+    pthread_setcancelstate(cancel_state, NULL);
     return walk.count;
 }

@@ -8,5 +8,8 @@ struct cs_native_frame {
     uintptr_t stack;   /* the stack pointer after that return, so the address itself lies just below it */
 };
 
+/* Opens libunwind, which replaces the thread's dlerror(). So it is for the moments at which that is lost anyway. */
+void cs_unwind_prepare(void);
+
 /* The frames whose stack pointer is at least lowest, innermost first. */
 unsigned cs_unwind(uintptr_t lowest, struct cs_native_frame *frames, unsigned capacity);
