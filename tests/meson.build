@@ -1,2 +1,4 @@
 subdir('fake')
 subdir('programs')
+subdir('harm')
+subdir('fuzz')

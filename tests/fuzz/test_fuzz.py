@@ -1,0 +1,62 @@
+"""Fuzzes the reader. By default for a fixed number of inputs; COLDSPOT_TEST_FUZZ_SECONDS=600 makes it a real search."""
+
+import os
+import re
+import shutil
+
+import pytest
+from harness import BUILD, PROGRAMS, ROOT, TRACES, execute, record
+from madeup import DOWN, MS, PAGEABLE, UP, US, Process
+
+LARGEST_SEED_BYTES = 256 << 10
+RUNS = 1000
+
+pytestmark = [
+    pytest.mark.skipif(not shutil.which("clang"), reason="libFuzzer needs clang"),
+    pytest.mark.skipif("COLDSPOT_TEST_SANITIZER" in os.environ, reason="the fuzzer is a sanitized build of its own"),
+]
+
+
+def build_fuzzer():
+    build = BUILD / "fuzz"
+    if not (build / "build.ninja").exists():
+        options = ["-Db_sanitize=address,undefined", "-Db_lundef=false", "-Doptimization=1"]
+        options.append("-Dc_args=-fsanitize=fuzzer-no-link -fno-sanitize-recover=all")
+        execute("meson", "setup", build, ROOT, *options, env={"CC": "clang"})
+    execute("ninja", "-C", build, "tests/fuzz/fuzz_reader", timeout=900)
+    return build / "tests/fuzz/fuzz_reader"
+
+
+def write_made_up(directory):
+    process = Process(framework="torch").start_cuda().mark_warm()
+    for step in range(24):
+        process.thread = 1 + step % 2
+        problem = f"conv x=8x3x{100 + step % 12}x100"
+        process.build(problem, 20 * MS).execute(problem).copy(UP, PAGEABLE, 1 << 22, MS, hashed=step % 3)
+        process.call("cudnnCreate", "handle", 5 * MS, usage=(MS, 3, 4096), nested=[("dlopen", "dlopen", MS, "a.so")])
+        process.launch().kernel_ran("kernel", process.now, 50 * US)
+        process.copy(DOWN, PAGEABLE, 4, MS).wait(MS).host(2 * MS)
+    process.exit_thread()
+    process.write(directory)
+
+
+def gather_seeds(scratch):
+    write_made_up(scratch / "traces")
+    scenarios = ["copies 1", "streams 1", "same_bytes 9", "growing_plans 9", "parallel 5", "stalls 200"]
+    settings = {"FAKE_QUICK": 1, "COLDSPOT_MAX_SIZE": "256K", "COLDSPOT_HASH_TRANSFERS": 1}
+    for scenario in scenarios:
+        record(scratch / "traces", PROGRAMS / "work_now", *scenario.split(), env=settings)
+    (seeds := scratch / "seeds").mkdir()
+    for number, path in enumerate(sorted([*scratch.glob("traces/*.cst"), *TRACES.glob("*/*.cst")])):
+        if path.stat().st_size <= LARGEST_SEED_BYTES:
+            shutil.copy(path, seeds / str(number))
+    return seeds
+
+
+def test_no_input_crashes_hangs_or_exhausts_the_reader(tmp_path):
+    seconds = int(os.environ.get("COLDSPOT_TEST_FUZZ_SECONDS", "0"))
+    length = f"-max_total_time={seconds}" if seconds else f"-runs={RUNS}"
+    limits = [f"-max_len={LARGEST_SEED_BYTES}", "-timeout=30", "-malloc_limit_mb=256", "-rss_limit_mb=2048"]
+    command = [build_fuzzer(), "-seed=1", length, *limits, f"-artifact_prefix={tmp_path}/", gather_seeds(tmp_path)]
+    done = execute(*command, timeout=seconds + 600, errors="replace")
+    assert int(re.search(r"^Done (\d+) runs", done.stderr, re.MULTILINE)[1]) >= RUNS

@@ -1,0 +1,36 @@
+"""What the tests of harm share."""
+
+import os
+import subprocess
+from contextlib import contextmanager
+
+import pytest
+from harness import BUILD, FAKES, PRELOAD, environment
+
+HARM = BUILD / "tests/harm"
+SANITIZER = os.environ.get("COLDSPOT_TEST_SANITIZER", "")
+QUICK = {"FAKE_QUICK": "1", "SANITIZED": SANITIZER or None}
+SMALL = QUICK | {"COLDSPOT_MAX_SIZE": "256K"}
+SMALL_BYTES = 256 << 10
+
+
+def unsanitized(reason, only="san"):
+    """Skips a test under any sanitizer, or only under "asan" or "tsan"."""
+    return pytest.mark.skipif(only in os.path.basename(SANITIZER), reason=reason)
+
+
+@contextmanager
+def recording(trace, *command, env=QUICK):
+    """A program that runs under the shim while the test looks on. It is killed at the end if it still runs."""
+    env = environment(LD_PRELOAD=PRELOAD, COLDSPOT_OUTPUT=trace, LD_LIBRARY_PATH=FAKES, **env)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([str(word) for word in command], env=env, text=True, **pipes) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def only_file(trace):
+    (path,) = trace.glob("*.cst")
+    return path

@@ -1,0 +1,1 @@
+shared_library('private', 'private.c')
