@@ -3,8 +3,8 @@
 import re
 
 import pytest
-from prototypes import Parameter, Row, faults, read_prototypes, read_rows
-from toolkit import need, release
+from prototypes import NARROW, POINTER, WIDE, Parameter, Row, faults, read_prototypes, read_rows
+from toolkit import compiler, need, release
 
 HEADERS = {
     "DRIVER": ["cuda.h", "cudaProfiler.h"],
@@ -28,7 +28,6 @@ ONLY_CUDNN_8 = {
     *(f"cudnn{part}{use}VersionCheck" for part in ("Ops", "Cnn", "Adv") for use in ("Infer", "Train")),
     *(f"cudnnRNN{step}" for step in ("ForwardInference", "ForwardTraining", "BackwardData", "BackwardWeights")),
 }
-# These three left in cuDNN 8, and no header that is to be had declares them.
 ONLY_CUDNN_7 = {f"cudnnGetConvolution{step}Algorithm" for step in ("Forward", "BackwardData", "BackwardFilter")}
 # Declared only to C++, or to nvcc's generated code. They are held against their public twins.
 TWINS = {"__cudaLaunchKernel": "cudaLaunchKernel", "__cudaGetKernel": "cudaGetKernel"}
@@ -80,7 +79,12 @@ def test_rows_match_the_toolkit(library, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "library", "only"),
-    [("cudnn8", "CUDNN", ONLY_CUDNN_8), ("cuda12", "RUNTIME", ONLY_CUDA_12 | CHANGED), ("cuda11", "RUNTIME", set())],
+    [
+        ("cudnn7", "CUDNN", ONLY_CUDNN_7),
+        ("cudnn8", "CUDNN", ONLY_CUDNN_8),
+        ("cuda12", "RUNTIME", ONLY_CUDA_12 | CHANGED),
+        ("cuda11", "RUNTIME", set()),
+    ],
 )
 def test_rows_are_safe_in_older_releases(name, library, only, tmp_path):
     prototypes = read_prototypes(source_of(library), tmp_path, first=release(name))
@@ -88,7 +92,7 @@ def test_rows_are_safe_in_older_releases(name, library, only, tmp_path):
     found = [fault for row in rows for fault in faults(row, prototypes[row.name], exact=row.name in only)]
     assert not found, "\n".join(found)
     assert only <= {row.name for row in rows}
-    assert len(rows) > 50
+    assert len(rows) > 40
 
 
 @pytest.mark.parametrize("name", [None, "cuda12"])
@@ -108,10 +112,36 @@ def test_a_version_picks_the_variant_that_the_driver_gives(name, tmp_path):
     for plain, rows in families.items():
         known = variants.get(plain, [])
         versions = {version for version, _, _ in known}
-        found += [f"{row.name}: no variant @{row.version}" for row in rows if not name and row.version not in versions | {0}]
+        found += [
+            f"{row.name}: no variant @{row.version}" for row in rows if not name and row.version not in versions | {0}
+        ]
         for version, _, parameters in known:
             if older := [row for row in rows if row.version <= version]:
                 row = max(older, key=lambda row: row.name)
                 found += [f"{fault} in version {version}" for fault in faults(row, parameters)]
     assert not found, "\n".join(found)
     assert set(families) - set(variants) <= {"cuProfilerStart", "cuProfilerStop"}
+
+
+def helpers():
+    source = '#include "library.h"\n#define X(kind, result, name, ...) HELPER kind name (__VA_ARGS__);\nCS_HELPERS(X)'
+    return re.findall(r"HELPER (\w+) (\w+) \((.*?)\);", compiler("-E", "-P", "-", input=source).stdout)
+
+
+def class_of(declaration):
+    return POINTER if "*" in declaration else WIDE if declaration in ("size_t", "uint64_t") else NARROW
+
+
+@pytest.mark.parametrize("name", [None, "cudnn8", "cudnn7"])
+def test_the_functions_that_the_shim_calls_have_these_prototypes(name, tmp_path):
+    libraries = {kind for kind, _, _ in helpers()} if not name else {"CUDNN"}
+    source = "".join(source_of(library) for library in sorted(libraries)).replace(PREAMBLE["DRIVER"], "")
+    prototypes = read_prototypes(source, tmp_path, first=name and release(name))
+    absent = set()
+    for kind, helper, parameters in helpers():
+        if helper in prototypes:
+            ours = [class_of(each.strip()) for each in parameters.split(",") if each != "void"]
+            assert ours == [each.kind for each in prototypes[helper]], helper
+        elif kind in libraries:
+            absent.add(helper.removeprefix("cudnnGetRNNDescriptor"))
+    assert absent == {None: {"", "_v6"}, "cudnn8": {""}, "cudnn7": {"_v6", "_v8"}}[name]

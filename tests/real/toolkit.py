@@ -4,17 +4,16 @@ import os
 from pathlib import Path
 
 import pytest
-
 from harness import ROOT, execute
 
 HERE = Path(__file__).resolve().parent
 CUDA = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
 INCLUDE = [CUDA / "include", CUDA / "extras/CUPTI/include", Path("/usr/include"), Path("/usr/include/x86_64-linux-gnu")]
 
-# tools/test --old-releases unpacks NVIDIA's wheels here.
+# tools/test --old-releases unpacks NVIDIA's packages here.
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "coldspot"
 RELEASES = Path(os.environ.get("COLDSPOT_TEST_RELEASES", CACHE))
-PACKAGES = {"cudnn8": "cudnn", "cuda12": "cuda_runtime", "cuda11": "cuda_runtime"}
+INSIDE = {"cudnn7": "", "cudnn8": "nvidia/cudnn", "cuda11": "nvidia/cuda_runtime", "cuda12": "nvidia/cuda_runtime"}
 
 
 def need(*headers):
@@ -26,7 +25,7 @@ def need(*headers):
 def release(name):
     """The directory that holds an older release's include/ and lib/."""
     need()
-    directory = RELEASES / name / "nvidia" / PACKAGES[name]
+    directory = RELEASES / name / INSIDE[name]
     if not directory.is_dir():
         pytest.skip(f"no {name} in {RELEASES}; tools/test --old-releases fetches it")
     return directory
@@ -47,3 +46,7 @@ def compiler(*arguments, first=None, program="cc", **options):
         *(f"-Wl,-rpath,{directory}" for directory in libraries),
         **options,
     )
+
+
+def has_gpu():
+    return Path("/dev/nvidiactl").exists() or Path("/dev/dxg").exists()

@@ -1,0 +1,110 @@
+"""Each way to install gives a command that finds its shim, away from the checkout and the build."""
+
+import os
+import shutil
+import signal
+import sys
+import tarfile
+from pathlib import Path
+
+import pytest
+from harness import BUILD, FAKES, ROOT, calls, execute, report
+
+TOOLCHAIN = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "coldspot/toolchain"
+EXAMPLE = ["-g", f"-I{ROOT}/tests/fake", ROOT / "tests/install/launches.c"]
+SLOW = {"timeout": 900}
+
+pytestmark = pytest.mark.skipif("COLDSPOT_TEST_SANITIZER" in os.environ, reason="what is installed has no sanitizer")
+
+
+def pip_install(prefix, *arguments):
+    execute(sys.executable, "-m", "venv", prefix)
+    execute(prefix / "bin/pip", "install", "--no-index", *arguments, **SLOW)
+    return prefix
+
+
+def assert_profiles(prefix, tmp_path):
+    command = prefix / "bin/coldspot"
+    assert Path(execute(command, "doctor", "--shim").stdout.strip()).is_relative_to(prefix)
+    execute("cc", *EXAMPLE, FAKES / "libcuda.so.1", "-o", tmp_path / "example")
+    done = execute(command, "run", "-o", "trace", "--", "./example", cwd=tmp_path, env={"LD_LIBRARY_PATH": FAKES})
+    assert "launches.c:" in done.stdout + done.stderr
+    assert calls(report(tmp_path / "trace"))["cuLaunchKernel"] == 5
+    execute(command, "export", "--format", "sqlite", "-o", "trace.db", "trace", cwd=tmp_path)
+    assert (prefix / "share/man/man1/coldspot.1").exists()
+
+
+@pytest.fixture(scope="module")
+def portable(tmp_path_factory):
+    if not TOOLCHAIN.exists():
+        pytest.skip("no toolchain for glibc 2.28; tools/build-wheel fetches it")
+    directory = tmp_path_factory.mktemp("portable")
+    execute(ROOT / "tools/build-wheel", directory, **SLOW)
+    (wheel,) = directory.glob("coldspot-*-py3-none-manylinux_2_28_x86_64.whl")
+    return pip_install(directory / "venv", wheel)
+
+
+def test_the_portable_wheel(portable, tmp_path):
+    assert_profiles(portable, tmp_path)
+    assert (portable / "share/licenses/coldspot/elfutils").is_dir()
+
+
+def test_the_portable_wheel_runs_on_glibc_2_28_with_nothing_else(portable, tmp_path):
+    """The toolchain's sysroot has the old loader and libc, which can start a program."""
+    old = TOOLCHAIN / "x86_64-conda-linux-gnu/sysroot/lib64"
+    for library in ("libstdc++.so.6", "libgcc_s.so.1"):
+        shutil.copy(TOOLCHAIN / "lib" / library, tmp_path)
+    loader = [old / "ld-linux-x86-64.so.2", "--inhibit-cache", "--library-path", f"{old}:{tmp_path}"]
+    command, shim = portable / "bin/coldspot", portable / "lib/libcoldspot.so"
+    loaded = execute(*loader, "--list", command).stdout
+    assert all(str(portable) in line for line in loaded.splitlines() if "libdw" in line or "libsqlite" in line)
+
+    gcc = TOOLCHAIN / "bin/x86_64-conda-linux-gnu-gcc"
+    driver = ["-D_GNU_SOURCE", "-shared", "-fPIC", "-Wl,-Bsymbolic,-soname,libcuda.so.1", ROOT / "tests/fake/driver.c"]
+    execute(gcc, *driver, "-pthread", "-ldl", "-o", tmp_path / "libcuda.so.1")
+    execute(gcc, *EXAMPLE, tmp_path / "libcuda.so.1", "-o", tmp_path / "example")
+    execute(*loader, tmp_path / "example", env={"LD_PRELOAD": shim, "COLDSPOT_OUTPUT": tmp_path / "trace"})
+    assert "cuLaunchKernel" in execute(*loader, command, "report", tmp_path / "trace").stdout
+
+
+def test_the_installed_command_leaves_the_program_as_it_was(portable, tmp_path):
+    """A Python launcher would ignore SIGPIPE, and set LC_CTYPE in the C locale."""
+    show = ["sh", "-c", "grep SigIgn /proc/self/status; echo $LC_CTYPE"]
+    options = {"env": {"LANG": "C", "LC_ALL": None, "LC_CTYPE": None}, "cwd": tmp_path}
+    alone = execute(*show, **options).stdout
+    assert not int(alone.split()[1], 16) & 1 << signal.SIGPIPE - 1
+    assert execute(portable / "bin/coldspot", "run", "--", *show, **options).stdout == alone
+
+
+def test_pip_builds_from_source_and_uninstalls(tmp_path):
+    """With the system's meson, so that the test needs no network."""
+    prefix = pip_install(tmp_path / "venv", "--no-build-isolation", ROOT)
+    assert_profiles(prefix, tmp_path)
+    execute(prefix / "bin/pip", "uninstall", "--yes", "coldspot")
+    assert not [path for path in prefix.rglob("*coldspot*") if path.is_file()]
+
+
+def test_the_source_archive(tmp_path):
+    if not (ROOT / ".git").exists():
+        pytest.skip("not a git checkout")
+    script = f"import backend; print(backend.build_sdist({str(tmp_path)!r}))"
+    name = execute(sys.executable, "-B", "-c", script, cwd=ROOT / "tools/wheel").stdout.strip()
+    with tarfile.open(tmp_path / name) as archive:
+        names = {member.partition("/")[2] for member in archive.getnames()}
+    assert names >= {"PKG-INFO", "pyproject.toml", "meson.build", "tools/wheel/backend.py"}
+
+
+def test_meson_install(tmp_path):
+    execute("meson", "install", "--no-rebuild", "-C", BUILD, "--destdir", tmp_path / "root")
+    (command,) = (tmp_path / "root").rglob("bin/coldspot")
+    prefix = command.parents[1]
+    assert_profiles(prefix, tmp_path)
+    assert (prefix / "share/bash-completion/completions/coldspot").exists()
+    assert (prefix / "share/zsh/site-functions/_coldspot").exists()
+
+    (package,) = prefix.rglob("coldspot.pc")
+    ask = ["pkg-config", f"--define-variable=prefix={prefix}", package]
+    assert Path(execute(*ask, "--variable=shim").stdout.strip()).is_file()
+    source = "#include <coldspot.h>\nint main(void) { coldspot_warmup_done(); }\n"
+    execute("cc", *execute(*ask, "--cflags").stdout.split(), "-xc", "-", "-o", tmp_path / "marked", input=source)
+    execute(tmp_path / "marked")

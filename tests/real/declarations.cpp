@@ -1,0 +1,113 @@
+// Compiles only if the shim's copies of NVIDIA's layouts and numbers agree with the real headers.
+#include <cuda.h>
+#include <cuda_runtime_api.h>
+
+#include <cublasLt.h>
+#include <cudnn.h>
+#include <cupti.h>
+#include <nvtx3/nvToolsExt.h>
+
+#include "decode/cupti.h"
+#include "decode/nvidia.h"
+
+#define SAME(ours, theirs) static_assert(static_cast<long>(ours) == static_cast<long>(theirs), #theirs)
+#define FIELD(ours, our_field, theirs, their_field)                 \
+    SAME(offsetof(ours, our_field), offsetof(theirs, their_field)); \
+    SAME(sizeof(static_cast<ours *>(nullptr)->our_field), sizeof(static_cast<theirs *>(nullptr)->their_field))
+
+FIELD(cs_launch_config, stream, CUlaunchConfig, hStream);
+FIELD(cs_launch_config, stream, cudaLaunchConfig_t, stream);
+
+SAME(CS_CU_HOST, CU_MEMORYTYPE_HOST);
+SAME(CS_CU_DEVICE, CU_MEMORYTYPE_DEVICE);
+SAME(CS_CU_ARRAY, CU_MEMORYTYPE_ARRAY);
+SAME(CS_CU_UNIFIED, CU_MEMORYTYPE_UNIFIED);
+SAME(CS_CU_POINTER_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_MEMORY_TYPE);
+SAME(CS_CU_POINTER_IS_MANAGED, CU_POINTER_ATTRIBUTE_IS_MANAGED);
+SAME(CS_KIND_HOST_TO_HOST, cudaMemcpyHostToHost);
+SAME(CS_KIND_HOST_TO_DEVICE, cudaMemcpyHostToDevice);
+SAME(CS_KIND_DEVICE_TO_HOST, cudaMemcpyDeviceToHost);
+SAME(CS_KIND_DEVICE_TO_DEVICE, cudaMemcpyDeviceToDevice);
+
+#define COPY(ours, theirs)                             \
+    SAME(sizeof(ours), sizeof(theirs));                \
+    FIELD(ours, from.end.type, theirs, srcMemoryType); \
+    FIELD(ours, from.end.host, theirs, srcHost);       \
+    FIELD(ours, from.end.device, theirs, srcDevice);   \
+    FIELD(ours, to.end.type, theirs, dstMemoryType);   \
+    FIELD(ours, to.end.host, theirs, dstHost);         \
+    FIELD(ours, to.end.device, theirs, dstDevice);     \
+    FIELD(ours, width_bytes, theirs, WidthInBytes);    \
+    FIELD(ours, height, theirs, Height)
+COPY(cs_copy_2d, CUDA_MEMCPY2D);
+COPY(cs_copy_3d, CUDA_MEMCPY3D);
+COPY(cs_copy_3d, CUDA_MEMCPY3D_PEER);
+FIELD(cs_copy_3d, depth, CUDA_MEMCPY3D, Depth);
+FIELD(cs_copy_3d, depth, CUDA_MEMCPY3D_PEER, Depth);
+
+SAME(CS_CU_OPERAND_POINTER, CU_MEMCPY_OPERAND_TYPE_POINTER);
+SAME(sizeof(cs_copy_3d_operation), sizeof(CUDA_MEMCPY3D_BATCH_OP));
+FIELD(cs_copy_3d_operation, from.type, CUDA_MEMCPY3D_BATCH_OP, src.type);
+FIELD(cs_copy_3d_operation, from.pointer, CUDA_MEMCPY3D_BATCH_OP, src.op.ptr.ptr);
+FIELD(cs_copy_3d_operation, to.type, CUDA_MEMCPY3D_BATCH_OP, dst.type);
+FIELD(cs_copy_3d_operation, to.pointer, CUDA_MEMCPY3D_BATCH_OP, dst.op.ptr.ptr);
+FIELD(cs_copy_3d_operation, extent, CUDA_MEMCPY3D_BATCH_OP, extent);
+
+SAME(CS_LT_LAYOUT_TYPE, CUBLASLT_MATRIX_LAYOUT_TYPE);
+SAME(CS_LT_LAYOUT_ORDER, CUBLASLT_MATRIX_LAYOUT_ORDER);
+SAME(CS_LT_LAYOUT_ROWS, CUBLASLT_MATRIX_LAYOUT_ROWS);
+SAME(CS_LT_LAYOUT_COLUMNS, CUBLASLT_MATRIX_LAYOUT_COLS);
+SAME(CS_LT_LAYOUT_BATCH, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT);
+SAME(CS_LT_COMPUTE_TYPE, CUBLASLT_MATMUL_DESC_COMPUTE_TYPE);
+SAME(CS_LT_TRANSPOSE_A, CUBLASLT_MATMUL_DESC_TRANSA);
+SAME(CS_LT_TRANSPOSE_B, CUBLASLT_MATMUL_DESC_TRANSB);
+SAME(CS_LT_EPILOGUE, CUBLASLT_MATMUL_DESC_EPILOGUE);
+
+SAME(CS_NVTX_CALLBACKS, NVTX_ETID_CALLBACKS);
+SAME(CS_NVTX_CORE, NVTX_CB_MODULE_CORE);
+SAME(CS_NVTX_ASCII, NVTX_MESSAGE_TYPE_ASCII);
+SAME(CS_NVTX_NO_TRACKING, NVTX_NO_PUSH_POP_TRACKING);
+SAME(CS_NVTX_PUSH_EX, NVTX_CBID_CORE_RangePushEx);
+SAME(CS_NVTX_PUSH_A, NVTX_CBID_CORE_RangePushA);
+SAME(CS_NVTX_PUSH_W, NVTX_CBID_CORE_RangePushW);
+SAME(CS_NVTX_POP, NVTX_CBID_CORE_RangePop);
+FIELD(cs_nvtx_callbacks, get_table, NvtxExportTableCallbacks, GetModuleFunctionTable);
+FIELD(cs_nvtx_attributes, message_type, nvtxEventAttributes_t, messageType);
+FIELD(cs_nvtx_attributes, message, nvtxEventAttributes_t, message);
+
+SAME(CS_CUPTI_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY);
+SAME(CS_CUPTI_MEMSET, CUPTI_ACTIVITY_KIND_MEMSET);
+SAME(CS_CUPTI_KERNEL, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+SAME(CS_CUPTI_BUSY, CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED);
+SAME(CS_CUPTI_FLUSH_FORCED, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+SAME(CS_CUPTI_HOST_TO_DEVICE, CUPTI_ACTIVITY_MEMCPY_KIND_HTOD);
+SAME(CS_CUPTI_DEVICE_TO_HOST, CUPTI_ACTIVITY_MEMCPY_KIND_DTOH);
+SAME(CS_CUPTI_HOST_TO_ARRAY, CUPTI_ACTIVITY_MEMCPY_KIND_HTOA);
+SAME(CS_CUPTI_ARRAY_TO_HOST, CUPTI_ACTIVITY_MEMCPY_KIND_ATOH);
+
+#define TIMED(theirs)                                \
+    FIELD(cs_cupti_record, kind, theirs, kind);      \
+    FIELD(cs_cupti_record, start_ns, theirs, start); \
+    FIELD(cs_cupti_record, end_ns, theirs, end)
+#define KERNEL(theirs) \
+    TIMED(theirs);     \
+    FIELD(cs_cupti_record, kernel_name, theirs, name)
+#define MEMSET(theirs) \
+    TIMED(theirs);     \
+    FIELD(cs_cupti_record, bytes, theirs, bytes)
+#define MEMCPY(theirs) \
+    MEMSET(theirs);    \
+    FIELD(cs_cupti_record, copy_kind, theirs, copyKind)
+KERNEL(CUpti_ActivityKernel5);
+KERNEL(CUpti_ActivityKernel6);
+KERNEL(CUpti_ActivityKernel7);
+KERNEL(CUpti_ActivityKernel8);
+KERNEL(CUpti_ActivityKernel9);
+KERNEL(CUpti_ActivityKernel10);
+MEMCPY(CUpti_ActivityMemcpy3);
+MEMCPY(CUpti_ActivityMemcpy4);
+MEMCPY(CUpti_ActivityMemcpy5);
+MEMCPY(CUpti_ActivityMemcpy6);
+MEMSET(CUpti_ActivityMemset2);
+MEMSET(CUpti_ActivityMemset3);
+MEMSET(CUpti_ActivityMemset4);

@@ -1,0 +1,35 @@
+"""The shim is loaded into other people's programs, so what it brings with it is kept small."""
+
+import os
+import re
+
+import pytest
+from harness import SHIM, execute
+
+GLIBC = {"libc.so.6", "libdl.so.2", "libpthread.so.0", "ld-linux-x86-64.so.2"}
+
+pytestmark = pytest.mark.skipif("COLDSPOT_TEST_SANITIZER" in os.environ, reason="a sanitizer adds its own")
+
+
+def test_it_exports_only_its_entry_points():
+    listing = execute("nm", "--dynamic", "--defined-only", SHIM).stdout
+    assert {line.split()[-1] for line in listing.splitlines()} == {
+        "dlopen",
+        "dlsym",
+        "dlclose",
+        "__gmon_start__",
+        "__asan_default_options",
+        "coldspot_shim_warmup_done",
+        "InitializeInjectionNvtx2",
+    }
+
+
+def test_it_needs_glibc_alone_and_is_bound_at_once():
+    dynamic = execute("readelf", "--dynamic", SHIM, env={"LC_ALL": "C"}).stdout
+    assert {"libc.so.6"} <= set(re.findall(r"\(NEEDED\).*\[(.+)\]", dynamic)) <= GLIBC
+    assert re.search(r"Flags: NOW NODELETE", dynamic)
+
+
+def test_it_asks_for_no_executable_stack():
+    segments = execute("readelf", "--segments", "--wide", SHIM).stdout
+    assert re.findall(r"GNU_STACK.* (RW?E?) ", segments) == ["RW"]
