@@ -47,6 +47,8 @@ def portable(tmp_path_factory):
 def test_the_portable_wheel(portable, tmp_path):
     assert_profiles(portable, tmp_path)
     assert (portable / "share/licenses/coldspot/elfutils").is_dir()
+    shim = execute("pkg-config", "--variable=shim", portable / "lib/pkgconfig/coldspot.pc").stdout.strip()
+    assert Path(shim).samefile(portable / "lib/libcoldspot.so")
 
 
 def test_the_portable_wheel_runs_on_glibc_2_28_with_nothing_else(portable, tmp_path):

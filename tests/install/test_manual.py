@@ -10,7 +10,8 @@ MAN = ROOT / "docs/man"
 COMPLETION = ROOT / "tools/completion"
 
 # zsh's own helpers work only inside its line editor, so these print what would be offered.
-ZSH = """_describe() { print -l -- ${${(P)2}%%:*} }; compadd() { print -l -- $@ }; _files() { }; _normal() { print -- $words }
+ZSH = """_describe() { print -l -- ${${(P)2}%%:*} }; compadd() { print -l -- $@ }
+_files() { }; _normal() { print -- $words }
 file=$1; shift; words=("$@"); CURRENT=$#; complete() { source $file }; complete"""
 BASH = """source "$1"; shift; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _coldspot "$1"; echo "${COMPREPLY[@]}" """
 

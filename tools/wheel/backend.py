@@ -33,11 +33,13 @@ def metadata() -> bytes:
 
 
 def install(build: Path, prefix: Path, environment: Mapping[str, str] | None = None) -> None:
-    options = ["--prefix=/", "--libdir=lib", "-Ddebug=false", "-Dtests=false", "-Dpkgconfig.relocatable=true"]
+    options = ["--prefix=/", "--libdir=lib", "-Ddebug=false", "-Dtests=false"]
     configured = (build / "build.ninja").exists()
     if not configured and subprocess.call(["meson", "setup", str(build), str(ROOT), *options], env=environment):
         raise SystemExit(NEEDS)
     subprocess.check_call(["meson", "install", "--quiet", "-C", str(build), "--destdir", str(prefix)], env=environment)
+    package = prefix / "lib/pkgconfig/coldspot.pc"
+    package.write_text(re.sub(r"^prefix=.*", "prefix=${pcfiledir}/../..", package.read_text()))
 
 
 def pack(prefix: Path, platform: str, directory: Path) -> str:
