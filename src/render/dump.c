@@ -34,9 +34,10 @@ static void put_key(const struct dump *dump, const struct cs_key *key)
         enum cs_key_flag flag;
         const char *name;
     } flags[] = {
-        {CS_KEY_CAPTURED, "captured"},   {CS_KEY_BUILDS, "builds"},     {CS_KEY_WAITED, "waited"},
-        {CS_KEY_ESTIMATED, "estimated"}, {CS_KEY_REPEATED, "repeated"}, {CS_KEY_RETURNED, "returned"},
-        {CS_KEY_GENERATED, "generated"}, {CS_KEY_PTX, "ptx"},           {CS_KEY_BORROWED, "borrowed"},
+        {CS_KEY_CAPTURED, "captured"},     {CS_KEY_BUILDS, "builds"},     {CS_KEY_WAITED, "waited"},
+        {CS_KEY_ESTIMATED, "estimated"},   {CS_KEY_REPEATED, "repeated"}, {CS_KEY_RETURNED, "returned"},
+        {CS_KEY_GENERATED, "generated"},   {CS_KEY_PTX, "ptx"},           {CS_KEY_BORROWED, "borrowed"},
+        {CS_KEY_UNHINDERED, "unhindered"},
     };
 
     fprintf(dump->out, " status=%d", (int)key->status);

@@ -3,7 +3,7 @@
 
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children.flat(2).filter((child) => child || child === 0));
+  node.append(...children.flat(Infinity).filter((child) => child || child === 0));
   return node;
 }
 const html = (tag, attributes, ...children) => fill(document.createElement(tag), attributes, children);
@@ -50,8 +50,9 @@ const xAxis = (x, height, format) =>
 const chart = (label, height, ...marks) =>
   html("div", { class: "scroll" }, svg("svg", { viewBox: `0 0 ${WIDTH} ${height}`, role: "img", "aria-label": label }, ...marks));
 
-const legend = (entries) =>
-  html("p", { class: "legend soft" }, entries.map(([name, shade]) => html("span", {}, html("i", { style: `background:${colour(shade)}` }), name)));
+const legend = (entries, marks) =>
+  html("p", { class: "legend soft" }, entries.filter(([, shade]) => marks.some((mark) => mark.shade === shade))
+    .map(([name, shade]) => html("span", {}, html("i", { style: `background:${colour(shade)}` }), name)));
 
 const dot = (cx, cy, shade, tip, r = 5) => svg("circle", { cx, cy, r, fill: colour(shade), "fill-opacity": 0.8 }, svg("title", {}, tip));
 
@@ -72,29 +73,31 @@ function waterfall(parts) {
   return chart("Where the start-up went", height, xAxis(x, height, time), bars);
 }
 
-// rows: {label, cold, warm}, where warm may be null.
+// rows: {label, cold, base, shade}, where base is what the first use is set against, or null.
 function dumbbells(rows) {
   const height = 22 * rows.length + 32;
-  const x = logScale(rows.flatMap((row) => [row.cold, row.warm]), 440, WIDTH - 30);
+  const x = logScale(rows.flatMap((row) => [row.cold, row.base]), 440, WIDTH - 70);
   const marks = rows.map((row, i) => {
     const y = 22 * i + 15;
     return [
-      svg("text", { class: "label", x: 0, y: y + 4 }, shorten(row.label, 60), svg("title", {}, row.label)),
-      row.warm && svg("line", { x1: x(row.warm), x2: x(row.cold), y1: y, y2: y, stroke: colour("host") }),
-      row.warm && dot(x(row.warm), y, "warm", `warm: ${time(row.warm)}`),
+      svg("text", { class: "label", x: 0, y: y + 4 }, shorten(row.label, 58), svg("title", {}, row.label)),
+      svg("line", { class: "grid", x1: 430, x2: x(row.cold), y1: y, y2: y, "stroke-dasharray": "2 3" }),
+      row.base > 0 && svg("line", { x1: x(row.base), x2: x(row.cold), y1: y, y2: y, stroke: colour("host") }),
+      row.base > 0 && dot(x(row.base), y, row.shade, time(row.base)),
       dot(x(row.cold), y, "cold", `first use: ${time(row.cold)}`),
+      svg("text", { x: x(Math.max(row.cold, row.base)) + 10, y: y + 4 }, time(row.cold)),
     ];
   });
   return chart("First use against warm calls", height, xAxis(x, height, time), marks);
 }
 
-// points: {x, y, shade, tip, r}. The vertical scale is logarithmic.
-function scatter(label, points, x, formatX, formatY) {
-  const height = 250;
-  const y = logScale(points.map((point) => point.y), height - 30, 12);
+// points: {x, y, shade, tip, r}. The vertical scale is logarithmic, and takes in the values in reach as well.
+function scatter(label, points, x, formatX, formatY, reach, ...more) {
+  const height = 220;
+  const y = logScale([...reach, ...points.map((point) => point.y)], height - 30, 12);
   const yAxis = y.ticks.map((tick) => [
     svg("line", { class: "grid", x1: 75, x2: WIDTH - 20, y1: y(tick), y2: y(tick) }),
     svg("text", { x: 68, y: y(tick) + 4, "text-anchor": "end" }, formatY(tick)),
   ]);
-  return chart(label, height, yAxis, xAxis(x, height, formatX), points.map((p) => dot(x(p.x), y(p.y), p.shade, p.tip, p.r)));
+  return chart(label, height, yAxis, xAxis(x, height, formatX), more, points.map((p) => dot(x(p.x), y(p.y), p.shade, p.tip, p.r)));
 }
