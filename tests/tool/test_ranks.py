@@ -1,0 +1,95 @@
+"""Many processes in one report."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from harness import calls, coldspot, findings, problems, record, report
+from madeup import MS, SECOND, Process
+from stories import WORK, rank, training, unwrapped
+
+LAUNCHERS = {
+    "torchrun": ("RANK", {"TORCHELASTIC_RUN_ID": "job7"}),
+    "torchrun without an id": ("RANK", {"TORCHELASTIC_RUN_ID": "none"}),
+    "slurm": ("SLURM_PROCID", {"SLURM_JOB_ID": 7, "SLURM_STEP_ID": 0, "SLURM_STEP_NUM_TASKS": 3}),
+    "open mpi": ("OMPI_COMM_WORLD_RANK", {"PMIX_NAMESPACE": "prterun-node0-7@1"}),
+    "mpich": ("PMI_RANK", {"PMI_KVSNAME": "kvs_7_0"}),
+}
+
+
+@pytest.mark.parametrize("launcher", LAUNCHERS)
+def test_ranks_started_one_by_one_are_one_run(trace, launcher):
+    variable, job = LAUNCHERS[launcher]
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda n: record(trace, WORK, "launches", 5, env=job | {variable: n}), range(3)))
+    document = report(trace)
+    assert sorted(process["rank"] for process in document["processes"]) == [0, 1, 2]
+    assert calls(document)["cudaLaunchKernel"] == 15
+    assert not document["warnings"]
+
+
+def test_one_pid_on_two_hosts(trace, tmp_path):
+    trace.mkdir()
+    for number in range(2):
+        (file,) = rank(number, f"node{number}", pid=1, new_shapes=8 * number).write(tmp_path / "host").iterdir()
+        file.rename(trace / f"node{number}.1.cst")
+    document = report(trace)
+    assert [(row["host"], row["rank"]) for row in document["processes"]] == [("node0", 0), ("node1", 1)]
+    assert findings(document, "shape-churn")[0]["ranks"] == [1]
+    assert "Only in rank 1." in coldspot("report", trace).stdout
+
+
+def test_a_shared_finding_is_given_once_and_its_savings_not_added(trace):
+    for number, plan_ms in enumerate([100, 400, 200]):
+        rank(number, new_shapes=8, plan_ns=plan_ms * MS).write(trace)
+    alone = [findings(report("--rank", n, trace), "shape-churn")[0]["saving_seconds"] for n in range(3)]
+    document = report(trace)
+    (churn,) = findings(document, "shape-churn")
+    assert churn["saving_seconds"] == alone[1]
+    assert churn["saving_spread"] == {"min": alone[0], "median": alone[2], "max": alone[1]}
+    assert (churn["ranks"], churn["processes"]) == ([1, 2, 0], [101, 102, 100])
+    assert document["wall_seconds"] == max(process["wall_seconds"] for process in document["processes"])
+    assert {row["calls"] for row in document["configurations"] if "conv" in row["description"]} == {60}
+    assert "In 3 of 3 processes, from " in coldspot("report", trace).stdout
+
+
+@pytest.mark.parametrize(
+    ("odd", "reason"),
+    [
+        ({"new_shapes": 8}, "more than the typical one to shape-churn@train.py:40"),
+        ({"imports_ns": 2 * SECOND}, "its start-up takes 2.00 s longer"),
+        ({"step_ns": 100 * MS}, "no finding explains"),
+    ],
+)
+def test_the_slowest_rank_and_why(trace, odd, reason):
+    for number in range(4):
+        rank(number, f"node{number // 2}", **(odd if number == 2 else {})).write(trace)
+    assert reason in report(trace)["slowest_process"]["reason"]
+    assert "The slowest is rank 2 (node1, pid 102)" in unwrapped(coldspot("report", trace).stdout)
+
+
+def test_a_straggler_is_found_though_the_others_wait_for_it(trace):
+    for number in range(3):
+        process = rank(number, new_shapes=8 if number == 1 else 0)
+        process.launch().wait(3 * SECOND - process.now - number % 2 * MS).write(trace)
+    slowest = report(trace)["slowest_process"]
+    assert (slowest["rank"], slowest["finding"]) == (1, "shape-churn@train.py:40")
+
+
+def test_equal_ranks_are_not_blamed(trace):
+    for number in range(2):
+        rank(number).write(trace)
+    assert "keep pace" in report(trace)["slowest_process"]["reason"]
+
+
+def test_an_idle_launcher_is_no_finding(trace):
+    Process(pid=1).host(9 * SECOND).start_cuda().write(trace)
+    training(pid=2).write(trace)
+    document = report(trace)
+    assert (problems(document), document["slowest_process"], document["startup_detail"]["pid"]) == ([], None, 2)
+
+
+def test_a_rank_whose_cuda_failed_is_a_finding(trace):
+    rank(0).write(trace)
+    Process(pid=7, facts={"rank": 1}).call("cuInit", "init", MS, status=100).write(trace)
+    first = report(trace)["findings"][0]
+    assert (first["id"], first["ranks"]) == ("no-gpu-work/failed", [1])
