@@ -1,6 +1,7 @@
 #include "call.h"
 
 #include "decode/decoders.h"
+#include "decode/nvidia.h"
 #include "device.h"
 #include "loads.h"
 #include "nvtx.h"
@@ -22,8 +23,6 @@
 #define SLOW_NS CS_MS
 #define LONG_GAP_NS (200 * CS_US)
 
-#define STREAM_LEGACY 1
-#define STREAM_PER_THREAD 2
 #define DISK_BLOCK_BYTES 512
 
 static const uintptr_t *return_slot_of(const struct cs_call *call)
@@ -81,8 +80,8 @@ static void record_usage(struct cs_thread *thread, uint64_t duration_ns)
 void cs_call_set_stream(struct cs_call *call, uint64_t stream)
 {
     if (!stream && call->slot->per_thread)
-        stream = STREAM_PER_THREAD;
-    call->key.stream = stream == STREAM_LEGACY ? 0 : stream;
+        stream = CS_CU_STREAM_PER_THREAD;
+    call->key.stream = stream == CS_CU_STREAM_LEGACY ? 0 : stream;
     call->key.flags |= CS_KEY_STREAM;
 }
 
@@ -142,7 +141,8 @@ static bool tell_parent(const struct cs_call *call, struct cs_call *parent)
         if (key->flags & CS_KEY_STREAM)
             cs_call_set_stream(parent, key->stream);
     }
-    parent->key.flags |= key->flags & (CS_KEY_GENERATED | CS_KEY_PTX | (key->role == CS_ROLE_COPY ? CS_KEY_AMOUNT : 0));
+    parent->key.flags |= key->flags & (CS_KEY_GENERATED | CS_KEY_PTX | CS_KEY_UNHINDERED |
+                                       (key->role == CS_ROLE_COPY ? CS_KEY_AMOUNT : 0));
     if (key->subject && key->role != CS_ROLE_QUERY)
         parent->key.subject = key->subject;
     return true;
@@ -221,6 +221,10 @@ static void record_outermost(struct cs_call *call)
         id = cs_define_key(key);
         cold |= key->subject || call->duration_ns >= SLOW_NS;
     }
+    /* In a full trace, the work that set-up was done for is kept with it. */
+    bool is_work = cs_role_is_work(key->role), prepares = cold && !is_work;
+    cold |= is_work && thread->awaits_work;
+    thread->awaits_work = prepares || (thread->awaits_work && !is_work);
     cs_lane_put_call(thread->lane, id, &times, call->hash, cold);
     cs_lane_set_running(thread->lane, 0, 0);
     thread->last_end_ns = call->start_ns + call->duration_ns;

@@ -36,6 +36,7 @@ struct cs_thread {
     unsigned depth;
     bool busy;
     bool is_autograd;
+    bool awaits_work; /* its latest cold call has been followed by none */
     struct cs_ticker ticker;
     uint64_t last_end_ns;
     uint64_t usage_ns;

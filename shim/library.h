@@ -28,6 +28,7 @@ enum cs_library_kind {
     X(DRIVER, int, cuDeviceGetAttribute, int *, int, int)                                                             \
     X(DRIVER, int, cuFuncGetName, const char **, void *)                                                              \
     X(DRIVER, int, cuKernelGetName, const char **, void *)                                                            \
+    X(DRIVER, int, cuStreamQuery, void *)                                                                             \
     X(DRIVER, int, cuStreamIsCapturing, void *, int *)                                                                \
     X(DRIVER, int, cuPointerGetAttributes, unsigned, int *, void **, uint64_t)                                        \
     X(CUDNN, size_t, cudnnGetVersion, void)                                                                           \

@@ -12,7 +12,7 @@ ROLES = [
 ]
 FLAGS = [
     *("amount", "hash", "stream", "captured", "builds", "waited", "estimated", "repeated", "returned", "generated"),
-    *("ptx", "borrowed", "event", "plan"),
+    *("ptx", "borrowed", "event", "plan", "unhindered"),
 ]
 STRING, FACT, API, SUBJECT, MODULE, PYTHON, NATIVE, KEY, LOAD, START, EXIT, NESTED, USAGE, DEVICE = range(1, 15)
 UP, DOWN = 1, 2

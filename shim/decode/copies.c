@@ -2,7 +2,11 @@
 #include "decode/decoders.h"
 #include "decode/hashes.h"
 #include "decode/nvidia.h"
+#include "record/clock.h"
 #include "session.h"
+
+#define LEAST_POLLED_BYTES (1U << 20)
+#define MOST_POLLING_NS (200 * CS_US)
 
 #define DIRECTIONS (CS_HOST_TO_HOST + 1)
 #define MEMORIES (CS_MEMORY_DEVICE + 1)
@@ -86,8 +90,28 @@ static bool is_hashed(const struct cs_call *call)
     return cs_session_settings()->hash_transfers && cs_is_outermost(call) && !cs_has_argument(call, CS_ARG_ROWS);
 }
 
+/* A large pageable copy waits for its stream first, and nothing in its duration says for how long. So the stream is
+ * polled, for less than a fortieth of what the copy itself must take. If it is idle by then, the time is all the
+ * copy's. */
+static void see_if_unhindered(struct cs_call *call)
+{
+    const struct cs_library *cuda = call->slot->library;
+    uint64_t bytes = bytes_of(call), stream = cs_argument(call, CS_ARG_STREAM);
+
+    if (bytes < LEAST_POLLED_BYTES || !cuda || !cuda->cuStreamQuery || cs_any_capture() ||
+        route_of(call).memory != CS_MEMORY_PAGEABLE)
+        return;
+    uint64_t until_ns = cs_now_ns() + MIN(bytes / 500, MOST_POLLING_NS);
+    int status;
+    do
+        status = cuda->cuStreamQuery((void *)(!stream && call->slot->per_thread ? CS_CU_STREAM_PER_THREAD : stream));
+    while (status == CS_CU_NOT_READY && cs_now_ns() < until_ns);
+    call->key.flags |= status ? 0 : CS_KEY_UNHINDERED;
+}
+
 static void before_copy(struct cs_call *call)
 {
+    see_if_unhindered(call);
     if (!is_hashed(call) || !cs_has_argument(call, CS_ARG_SRC))
         return;
     struct route route = route_of(call);

@@ -23,6 +23,8 @@ uint32_t cs_kernel_subject(void *function);
 /* A small number that stands for a CUDA event. */
 uint64_t cs_event_number(uint64_t event);
 
+bool cs_any_capture(void);
+
 /* Whether the key's stream is being captured into a graph. */
 bool cs_is_captured(const struct cs_key *key);
 

@@ -49,12 +49,17 @@ static void end_capture(struct cs_call *call)
         __atomic_fetch_sub(&capture_count, 1, __ATOMIC_RELAXED);
 }
 
+bool cs_any_capture(void)
+{
+    return __atomic_load_n(&capture_count, __ATOMIC_RELAXED);
+}
+
 /* Other streams join a capture by waiting for its events, so the driver is asked; never about the legacy stream. */
 bool cs_is_captured(const struct cs_key *key)
 {
     int status = 0;
 
-    if (!__atomic_load_n(&capture_count, __ATOMIC_RELAXED) || !key->stream || key->status || key->role == CS_ROLE_OTHER)
+    if (!cs_any_capture() || !key->stream || key->status || key->role == CS_ROLE_OTHER)
         return false;
     if (cs_driver()->cuStreamIsCapturing)
         return !cs_driver()->cuStreamIsCapturing((void *)key->stream, &status) && status == CAPTURE_STATUS_ACTIVE;

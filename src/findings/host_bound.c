@@ -1,15 +1,18 @@
 /* In the steady state, the GPU idles while the host does something else. */
 #include "findings/rule.h"
 
-/* How long the GPU goes on after the host's last launch, going by the waits that came right after one. */
+/* How long the GPU goes on after the host's last launch, going by the waits that came right after one. A host that
+ * keeps waiting for older work, with newer work queued behind it, is ahead of the GPU by more than any gap. */
 static bool find_backlog(const struct cs_model *model, uint64_t *backlog_ns)
 {
-    struct cs_summary all = {0};
+    struct cs_summary all = {0}, waits = {0};
 
-    for (unsigned i = 0; i < CS_MAX_WINDOWS; i++)
+    for (unsigned i = 0; i < CS_MAX_WINDOWS; i++) {
         cs_summary_add(&all, &model->windows[i].all);
+        cs_summary_add(&waits, &model->windows[i].waits);
+    }
     *backlog_ns = cs_whole(cs_ratio(all.drain_ns, all.drains));
-    return all.drains > 0;
+    return all.drains > 0 && cs_ratio(cs_ahead_ns(&waits), model->steady_ns) < CS_AHEAD_SHARE;
 }
 
 static uint64_t away(const struct cs_findings *findings, const struct cs_key *key, const struct cs_summary *calls)

@@ -36,6 +36,8 @@ static struct feeding find_starved_windows(const struct cs_model *model)
         if (!work || 2 * window->graph_launches > work || window->feeding_ns < span_ns / 2 ||
             window->feeding_ns / work > LONGEST_INTERVAL_NS || !(witness || model->device.covers_steady))
             continue;
+        if (!model->device.covers_steady && cs_ratio(cs_ahead_ns(&window->waits), span_ns) >= CS_AHEAD_SHARE)
+            continue;
         uint64_t host_ns = MIN(window->feeding_ns, span_ns), device_ns = window->device_busy_ns;
         if (!model->device.covers_steady)
             device_ns = cs_whole((double)work * backlog_ns_per_launch(witness));

@@ -2,12 +2,16 @@
 #include "findings/rule.h"
 
 #define MOST_TIMING_NOTES 3
+#define SLOWEST_NS_PER_BYTE 1
 
 static uint64_t hidden_wait(const struct cs_findings *findings, const struct cs_key *key,
                             const struct cs_summary *calls)
 {
     uint64_t blocked_ns = cs_blocked_ns(&findings->bus, key, calls);
 
+    /* Where a large copy's own speed was not measured, even a slow bus must not explain the time. */
+    if (key->role == CS_ROLE_COPY && !calls->clean_calls)
+        blocked_ns = cs_excess(blocked_ns, calls->bytes * SLOWEST_NS_PER_BYTE);
     /* An explicit wait surprises no one. One that comes with a copy does. */
     return key->role == CS_ROLE_WAIT ? (key->python ? MIN(blocked_ns, calls->settle_ns) : 0) : blocked_ns;
 }
@@ -85,12 +89,15 @@ static void note_what_is_left_out(struct cs_findings *findings)
         cs_add_note(findings, "graphs", NULL,
                     "Copies inside CUDA graphs are left out of the transfers; graphs were launched %s times.",
                     CS_NUMBER(graph_launches));
-    if (model->trace->header.flags & CS_FILE_FOLDED)
+    if (model->trace->header.flags & CS_FILE_FOLDED && !model->trace->header.lost_events)
         cs_add_note(findings, "folded", NULL,
                     "The trace ran out of room: %s calls were folded into summaries, and %s more are counted only by "
-                    "their API. "
-                    "Totals are exact; medians are rougher. --max-size sets the limit.",
+                    "their API. Totals are exact; medians are rougher. --max-size sets the limit.",
                     CS_NUMBER(model->folded_calls), CS_NUMBER(model->unplaced_calls));
+    if (cs_trace_fact(model->trace, "overflow"))
+        cs_add_note(findings, "overflow", NULL,
+                    "There were more configurations and lines than the trace could name. Later ones are counted under "
+                    "\"other\" for their API, without a line.");
     if (blocking && !strcmp(blocking, "1"))
         cs_add_note(findings, "blocking", NULL,
                     "CUDA_LAUNCH_BLOCKING=1 makes every launch wait for its kernel. Unset it to measure speed.");

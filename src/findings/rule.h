@@ -67,6 +67,13 @@ struct cs_tally cs_tally(struct cs_findings *findings, cs_cost_fn *cost, uint64_
 /* Adds a sentence on how much of the tally is this line's, if others share it. */
 void cs_mention_other_sites(struct cs_finding *finding, const struct cs_tally *total);
 
+/* The time in waits that left newer work queued. With this share of its time in them, the host is ahead of the GPU. */
+#define CS_AHEAD_SHARE 0.1
+static inline uint64_t cs_ahead_ns(const struct cs_summary *waits)
+{
+    return cs_excess(waits->total_ns, MAX(waits->drain_ns, waits->settle_ns));
+}
+
 /* The steady state's time in waits for earlier work, of any call. */
 uint64_t cs_steady_blocked_ns(const struct cs_findings *findings);
 

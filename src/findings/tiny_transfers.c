@@ -19,7 +19,10 @@ void cs_find_tiny_transfers(struct cs_findings *findings)
         !cs_matters(findings, tally.cost_ns, cs_saving_of(findings, CS_LAUNCH_BOUND) ? 0.005 : 0.1))
         return;
     bool up = cs_key_direction(tally.key) == CS_HOST_TO_DEVICE;
-    struct cs_finding *finding = cs_add_finding(findings, CS_TINY_TRANSFERS, tally.key, tally.cost_ns, tally.cost_ns);
+    /* With no work between two copies, the host's time between them is the loop that makes them, and goes with them. */
+    double back_to_back = 1 - MIN(1, cs_ratio(tally.sum.after_work, tally.sum.calls));
+    uint64_t saving_ns = tally.cost_ns + cs_whole((double)tally.sum.near_ns * back_to_back);
+    struct cs_finding *finding = cs_add_finding(findings, CS_TINY_TRANSFERS, tally.key, tally.cost_ns, saving_ns);
     finding->title = cs_format("Many tiny %s each pay the bus's latency", up ? "uploads" : "downloads");
     cs_append(&finding->evidence,
               "%s copies of %s each take %s apiece, whatever their size: all of them together are only %s.",

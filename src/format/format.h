@@ -105,20 +105,21 @@ enum cs_role {
 };
 
 enum cs_key_flag {
-    CS_KEY_AMOUNT = 1 << 0,    /* each call carries a number: bytes, or which CUDA event */
-    CS_KEY_HASH = 1 << 1,      /* each call carries a hash: of the bytes copied, or of a module's image */
-    CS_KEY_STREAM = 1 << 2,    /* stream is meaningful */
-    CS_KEY_CAPTURED = 1 << 3,  /* went into a graph, so it did not run */
-    CS_KEY_BUILDS = 1 << 4,    /* begins building a plan from nothing */
-    CS_KEY_WAITED = 1 << 5,    /* a library call that waited for the GPU inside */
-    CS_KEY_ESTIMATED = 1 << 6, /* the duration is an estimate */
-    CS_KEY_REPEATED = 1 << 7,  /* these bytes went up before */
-    CS_KEY_RETURNED = 1 << 8,  /* these bytes came down before */
-    CS_KEY_GENERATED = 1 << 9, /* a module whose image is in no file that the process has mapped */
-    CS_KEY_PTX = 1 << 10,      /* a module given as PTX text */
-    CS_KEY_BORROWED = 1 << 11, /* the Python stack is that of the thread which asked for this work */
-    CS_KEY_EVENT = 1 << 12,    /* the amount is the number of a CUDA event */
-    CS_KEY_PLAN = 1 << 13,     /* the amount is the number of the plan that ran */
+    CS_KEY_AMOUNT = 1 << 0,      /* each call carries a number: bytes, or which CUDA event */
+    CS_KEY_HASH = 1 << 1,        /* each call carries a hash: of the bytes copied, or of a module's image */
+    CS_KEY_STREAM = 1 << 2,      /* stream is meaningful */
+    CS_KEY_CAPTURED = 1 << 3,    /* went into a graph, so it did not run */
+    CS_KEY_BUILDS = 1 << 4,      /* begins building a plan from nothing */
+    CS_KEY_WAITED = 1 << 5,      /* a library call that waited for the GPU inside */
+    CS_KEY_ESTIMATED = 1 << 6,   /* the duration is an estimate */
+    CS_KEY_REPEATED = 1 << 7,    /* these bytes went up before */
+    CS_KEY_RETURNED = 1 << 8,    /* these bytes came down before */
+    CS_KEY_GENERATED = 1 << 9,   /* a module whose image is in no file that the process has mapped */
+    CS_KEY_PTX = 1 << 10,        /* a module given as PTX text */
+    CS_KEY_BORROWED = 1 << 11,   /* the Python stack is that of the thread which asked for this work */
+    CS_KEY_EVENT = 1 << 12,      /* the amount is the number of a CUDA event */
+    CS_KEY_PLAN = 1 << 13,       /* the amount is the number of the plan that ran */
+    CS_KEY_UNHINDERED = 1 << 14, /* a copy whose stream was idle as it began */
 };
 
 enum cs_direction { CS_NO_DIRECTION, CS_HOST_TO_DEVICE, CS_DEVICE_TO_HOST, CS_DEVICE_TO_DEVICE, CS_HOST_TO_HOST };

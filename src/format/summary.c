@@ -105,7 +105,7 @@ static void fold_copy(struct cs_summary *summary, const struct cs_timed_call *ca
     flow->copy = crosses ? summary : NULL;
     flow->copy_bytes = call->amount;
     flow->copy_ns = call->duration_ns;
-    flow->copy_clean = !GET(queue->queued);
+    flow->copy_clean = !GET(queue->queued) || call->key->flags & CS_KEY_UNHINDERED;
     flow->copy_ended = blocks;
     if (!blocks) {
         SET(queue->drained, 0);

@@ -171,6 +171,9 @@ void cs_fold_calls(struct cs_model *model, const struct cs_lane_setups *lanes)
                 model->last_work_ns = MAX(model->last_work_ns, cs_end_of(call));
             continue;
         }
+        if (call->start_ns >= model->folded_from_ns) /* what lies before it is in the summaries, and is no gap */
+            cs_summary_pass(&(struct cs_timed_call){model->trace->keys.items, call->start_ns, 0, 0}, &flows[step->lane],
+                            &folding.queue);
         struct cs_summary *summary = &folding.open[step->event.key_id];
         if (!summary->calls)
             *CS_PUSH(folding.touched) = step->event.key_id;

@@ -1,5 +1,10 @@
 #include "model/passes.h"
 
+static void note_folding(const struct cs_summary *summary, void *from_ns)
+{
+    *(uint64_t *)from_ns = MIN(*(uint64_t *)from_ns, summary->first_ns);
+}
+
 static void add_up_penalties(struct cs_model *model)
 {
     CS_EACH(setup, model->setups) {
@@ -20,11 +25,13 @@ void cs_model_build(struct cs_model *model, struct cs_trace *trace, struct cs_sy
         .sites = {.trace = trace, .symbols = symbols},
         .framework = cs_framework_of(trace),
         .within = within,
+        .folded_from_ns = UINT64_MAX,
         .apis = cs_alloc(trace->apis.count, sizeof *model->apis),
         .cells = cs_alloc(trace->keys.count, sizeof *model->cells),
         .windows = cs_alloc(CS_MAX_WINDOWS, sizeof *model->windows),
         .end_ns = MAX(trace->header.end_ns, trace->header.origin_ns),
     };
+    cs_each_summary(trace, note_folding, &model->folded_from_ns);
     cs_find_setups(model, lanes);
     cs_find_families(model);
     cs_find_recurrence(model);

@@ -132,10 +132,11 @@ struct cs_model {
     uint64_t warm_mark_ns; /* 0 if the program set no mark */
     uint64_t work;         /* launches and library calls that ran */
     uint64_t warm_work;
+    uint64_t folded_from_ns; /* from here on only cold calls are single; UINT64_MAX if the trace never filled */
     uint64_t folded_calls;
     uint64_t folded_builds;   /* plans, handles and modules made after even the reserve for cold calls was used up... */
     uint64_t folded_setup_ns; /* ...and their time */
-    uint64_t unplaced_calls;           /* counted only by their API */
+    uint64_t unplaced_calls;  /* counted only by their API */
     const struct cs_key *failed_start; /* the first call that could not start CUDA */
 };
 

@@ -9,7 +9,8 @@
 
 bool cs_is_early(const struct cs_model *model, const struct cs_setup *setup)
 {
-    return model->folded_builds < LEAST_REPEATS && model->warm_work >= 20 && cs_ratio(setup->warm_work, model->warm_work) < EARLY_SHARE;
+    return setup->start_ns < model->folded_from_ns && model->folded_builds < LEAST_REPEATS && model->warm_work >= 20 &&
+           cs_ratio(setup->warm_work, model->warm_work) < EARLY_SHARE;
 }
 
 /* A family's first shape is the cold start that any program has. */

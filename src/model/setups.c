@@ -475,7 +475,7 @@ static void read_step(struct reading *reading, const struct cs_step *step)
         cs_break_down(step, reading->launched, &call.parts);
         call.nested_ns = cs_causes_total(&call.parts.causes);
     }
-    reading->idle_ns += idle_ns >= CS_AWAY_NS ? idle_ns : 0;
+    reading->idle_ns += idle_ns >= CS_AWAY_NS && times->start_ns < reading->model->folded_from_ns ? idle_ns : 0;
     read_call(reading, &call);
     note_milestones(reading, &call);
     lane->last_end_ns = cs_end_of(times);

@@ -26,6 +26,10 @@ void cs_find_startup_end(struct cs_model *model)
     CS_EACH(setup, model->setups) {
         if (!one_time_ns(setup))
             continue;
+        /* A trace fills only after much work, and the work between later first uses is not counted singly. */
+        if (cs_excess(setup->start_ns, model->startup.end_ns) > 3 * remaining_ns &&
+            setup->start_ns >= model->folded_from_ns)
+            return;
         uint64_t work = previous ? cs_excess(setup->warm_work, previous->warm_work) : 0;
         if (work >= 10 && work >= model->warm_work / 5 &&
             cs_excess(setup->start_ns, model->startup.end_ns) > 3 * remaining_ns)

@@ -20,9 +20,12 @@ static bool make_room(size_t bytes, enum cs_priority priority)
 {
     if (cs_chunk_room(state.chunk) >= bytes)
         return true;
-    size_t wanted = MAX(bytes + sizeof(struct cs_chunk), MIN(state.written_bytes / 2, LARGEST_CHUNK_BYTES));
-    wanted = roundup(MAX(wanted, FIRST_CHUNK_BYTES), CS_PAGE_BYTES);
+    size_t least = roundup(bytes + sizeof(struct cs_chunk), CS_PAGE_BYTES);
+    size_t ample = MIN(MAX(state.written_bytes / 2, FIRST_CHUNK_BYTES), LARGEST_CHUNK_BYTES);
+    size_t wanted = MAX(least, roundup(ample, CS_PAGE_BYTES));
     struct cs_chunk *chunk = cs_file_add_chunk(CS_CHUNK_DEFINITIONS, 0, (uint32_t)wanted, priority);
+    if (!chunk)
+        chunk = cs_file_add_chunk(CS_CHUNK_DEFINITIONS, 0, (uint32_t)least, priority);
     if (!chunk) {
         __atomic_store_n(&state.full, true, __ATOMIC_RELAXED);
         return false;
@@ -71,7 +74,7 @@ static uint32_t define(enum cs_tag tag, uint64_t hash, const uint64_t *fields, u
     cs_lock();
     id = (uint32_t)cs_memo_get(hash);
     if (!id && state.last_id[tag] + 1 < limit &&
-        append(tag, state.last_id[tag] + 1, fields, count, text, vital ? CS_PRIORITY_ALWAYS : CS_PRIORITY_SUMMARY)) {
+        append(tag, state.last_id[tag] + 1, fields, count, text, vital ? CS_PRIORITY_VITAL : CS_PRIORITY_DEFINITION)) {
         id = ++state.last_id[tag];
         cs_memo_put(hash, id);
     }
@@ -142,7 +145,7 @@ void cs_define_fact(const char *name, const char *value)
     uint64_t field = define_vital_string(name);
 
     cs_lock();
-    append(CS_TAG_FACT, 0, &field, 1, value, CS_PRIORITY_ALWAYS);
+    append(CS_TAG_FACT, 0, &field, 1, value, CS_PRIORITY_VITAL);
     cs_unlock();
 }
 
@@ -153,7 +156,7 @@ void cs_define_load(const char *path, uint64_t start_ns, uint64_t duration_ns, b
     if (!has_room())
         return;
     cs_lock();
-    append(CS_TAG_LOAD, 0, fields, CS_COUNT(fields), path, CS_PRIORITY_SUMMARY);
+    append(CS_TAG_LOAD, 0, fields, CS_COUNT(fields), path, CS_PRIORITY_DEFINITION);
     cs_unlock();
 }
 

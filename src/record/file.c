@@ -19,9 +19,10 @@ static struct {
     dev_t device;
     ino_t inode;
     uint64_t bytes;
+    uint64_t summary_bytes;
+    uint64_t totals_bytes;
     uint64_t max_bytes;
     bool broken;
-    bool has_totals;
     struct cs_file_header *header;
 } file;
 
@@ -181,20 +182,23 @@ static int reopen_and_extend(uint32_t bytes, void **mapping)
     return error;
 }
 
-/* The totals are the last resort, so nothing may take their room before they exist. */
-static uint64_t limit_for(enum cs_chunk_kind kind, enum cs_priority priority)
+/* The totals are the last resort, so their room is set aside from the start. */
+static bool has_room(enum cs_chunk_kind kind, uint32_t bytes, enum cs_priority priority)
 {
-    uint64_t limit = file.max_bytes / CS_PRIORITY_ALWAYS * priority;
+    uint64_t sixteenth = (file.max_bytes - CS_TOTALS_BYTES) / CS_PRIORITY_SUMMARY;
 
-    return priority < CS_PRIORITY_SUMMARY || file.has_totals || kind == CS_CHUNK_TOTALS ? limit
-                                                                                        : limit - CS_TOTALS_BYTES;
+    if (kind == CS_CHUNK_TOTALS)
+        return true;
+    if (kind == CS_CHUNK_SUMMARIES)
+        return file.summary_bytes + bytes <= sixteenth * (CS_PRIORITY_SUMMARY - CS_PRIORITY_VITAL);
+    return file.bytes - file.summary_bytes - file.totals_bytes + bytes <= sixteenth * priority;
 }
 
 struct cs_chunk *cs_file_add_chunk(enum cs_chunk_kind kind, uint32_t lane, uint32_t bytes, enum cs_priority priority)
 {
     void *memory = NULL;
 
-    if (!file.header || file.broken || file.bytes + bytes > limit_for(kind, priority))
+    if (!file.header || file.broken || !has_room(kind, bytes, priority))
         return NULL;
     int error = reopen_and_extend(bytes, &memory);
     if (error || !memory) {
@@ -202,7 +206,8 @@ struct cs_chunk *cs_file_add_chunk(enum cs_chunk_kind kind, uint32_t lane, uint3
         file.broken = true;
         return NULL;
     }
-    file.has_totals |= kind == CS_CHUNK_TOTALS;
+    file.summary_bytes += kind == CS_CHUNK_SUMMARIES ? bytes : 0;
+    file.totals_bytes += kind == CS_CHUNK_TOTALS ? bytes : 0;
     struct cs_chunk *chunk = memory;
     *chunk = (struct cs_chunk){.bytes = bytes, .kind = kind, .lane = lane};
     __atomic_store_n(&chunk->magic, CS_CHUNK_MAGIC, __ATOMIC_RELEASE);

@@ -4,8 +4,15 @@
 #include "format/basics.h"
 #include "record/settings.h"
 
-/* How much of the size limit a chunk may use up. What matters more may go on for longer. */
-enum cs_priority { CS_PRIORITY_WARM = 10, CS_PRIORITY_COLD = 12, CS_PRIORITY_SUMMARY = 15, CS_PRIORITY_ALWAYS = 16 };
+/* How many sixteenths of the size limit a chunk may use up. What matters more may go on for longer. Summaries have
+ * the last three to themselves, so that they and the reserve for cold calls cannot starve each other. */
+enum cs_priority {
+    CS_PRIORITY_WARM = 10,
+    CS_PRIORITY_COLD = 11,
+    CS_PRIORITY_DEFINITION = 12,
+    CS_PRIORITY_VITAL = 13,
+    CS_PRIORITY_SUMMARY = 16,
+};
 
 #define CS_TOTALS_BYTES (4 * CS_PAGE_BYTES)
 
@@ -32,6 +39,13 @@ void cs_file_forget(void);
 
 /* One line on stderr. Only a process's first complaint is printed. */
 void cs_complain(const char *format, ...) CS_PRINTF(1, 2);
+
+static inline bool cs_file_is_folded(void)
+{
+    const struct cs_file_header *header = cs_file_header();
+
+    return header && __atomic_load_n(&header->flags, __ATOMIC_RELAXED) & CS_FILE_FOLDED;
+}
 
 static inline uint8_t *cs_chunk_next(struct cs_chunk *chunk)
 {

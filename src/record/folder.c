@@ -33,7 +33,7 @@ void cs_folding_begin(void)
     cs_lock();
     if (!begun) {
         cs_file_set_flag(CS_FILE_FOLDED);
-        totals = cs_file_add_chunk(CS_CHUNK_TOTALS, 0, CS_TOTALS_BYTES, CS_PRIORITY_ALWAYS);
+        totals = cs_file_add_chunk(CS_CHUNK_TOTALS, 0, CS_TOTALS_BYTES, CS_PRIORITY_SUMMARY);
         if (totals)
             totals->used = TOTAL_ROWS * sizeof(struct cs_total);
         __atomic_store_n(&begun, true, __ATOMIC_RELEASE);

@@ -63,7 +63,7 @@ static inline void cs_lane_append(struct cs_lane *lane, uint32_t key_id, const s
 static inline void cs_lane_put_call(struct cs_lane *lane, uint32_t key_id, const struct cs_timed_call *call,
                                     uint64_t hash, bool cold)
 {
-    if (key_id && !lane->folding && cs_chunk_room(lane->chunk) >= CS_EVENT_MAX_BYTES)
+    if (key_id && !cs_file_is_folded() && cs_chunk_room(lane->chunk) >= CS_EVENT_MAX_BYTES)
         cs_lane_append(lane, key_id, call, hash);
     else
         cs_lane_put_slowly(lane, key_id, call, hash, cold);

@@ -224,28 +224,21 @@ void *cs_object_symbol(const struct cs_object *object, const char *name, const c
 struct lookup {
     const char *name;
     const char *version;
-    unsigned *count;
     void *first;
 };
 
 static bool look_up(const struct cs_object *object, void *data)
 {
     struct lookup *lookup = data;
-    void *address = cs_object_symbol(object, lookup->name, lookup->version);
 
-    if (address && !lookup->first)
-        lookup->first = address;
-    if (address && lookup->count)
-        ++*lookup->count;
-    return address && !lookup->count;
+    lookup->first = cs_object_symbol(object, lookup->name, lookup->version);
+    return lookup->first;
 }
 
-void *cs_objects_symbol(const char *name, const char *version, unsigned *count)
+void *cs_objects_symbol(const char *name, const char *version)
 {
-    struct lookup lookup = {name, version, count, NULL};
+    struct lookup lookup = {name, version, NULL};
 
-    if (count)
-        *count = 0;
     cs_objects_each(0, look_up, &lookup);
     return lookup.first;
 }

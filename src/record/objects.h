@@ -42,8 +42,8 @@ const void *cs_object_table(const struct cs_object *object, ElfW(Sxword) tag);
 /* The object's own definition of a function or variable. With a version, only that one or an unversioned one. */
 void *cs_object_symbol(const struct cs_object *object, const char *name, const char *version);
 
-/* The first definition in any object; count, if given, receives how many objects have one. */
-void *cs_objects_symbol(const char *name, const char *version, unsigned *count);
+/* The first definition in any object. */
+void *cs_objects_symbol(const char *name, const char *version);
 
 /* The version that the object's reference to symbol number index asks for, or NULL. */
 const char *cs_object_needed_version(const struct cs_object *object, size_t index);

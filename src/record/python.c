@@ -71,8 +71,8 @@ static bool inspect(const struct cs_object *object, void *data)
     found.is_initialized = cs_object_symbol(object, "Py_IsInitialized", NULL);
     found.line_at = cs_object_symbol(object, "PyCode_Addr2Line", NULL);
     /* An executable that embeds Python may hold its own copy of these two, and comes first. */
-    found.code_type = cs_objects_symbol("PyCode_Type", NULL, NULL);
-    found.text_type = cs_objects_symbol("PyUnicode_Type", NULL, NULL);
+    found.code_type = cs_objects_symbol("PyCode_Type", NULL);
+    found.text_type = cs_objects_symbol("PyUnicode_Type", NULL);
     bool other_layout = strstr(version, "free-threading") || cs_object_symbol(object, "_Py_NegativeRefcount", NULL) ||
                         cs_object_symbol(object, "_Py_MergeZeroLocalRefcount", NULL);
     if (found.layout.minor && !other_layout && found.this_thread && found.is_initialized && found.line_at &&
@@ -97,7 +97,7 @@ void cs_python_detect(void)
 void cs_python_check_loaded(void)
 {
     if (__atomic_load_n(&known, __ATOMIC_ACQUIRE) &&
-        cs_objects_symbol("PyCode_Addr2Line", NULL, NULL) != (void *)interpreter.line_at)
+        cs_objects_symbol("PyCode_Addr2Line", NULL) != (void *)interpreter.line_at)
         __atomic_store_n(&known, false, __ATOMIC_RELEASE);
 }
 

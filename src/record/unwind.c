@@ -77,7 +77,7 @@ static bool find_pipe(void)
 static bool open_libunwind(void)
 {
     /* It would bring in the system's liblzma, and a Python environment's own copy could then never load. */
-    if (cs_objects_symbol("Py_GetVersion", NULL, NULL))
+    if (cs_objects_symbol("Py_GetVersion", NULL))
         return false;
     void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
     if (library) {

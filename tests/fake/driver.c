@@ -92,6 +92,14 @@ int cuStreamSynchronize(void *stream)
     return cuCtxSynchronize();
 }
 
+int cuStreamQuery(void *stream)
+{
+    (void)stream;
+    if (capturing)
+        abort(); /* this could spoil a capture */
+    return fake_now_ns() < busy_until_ns ? 600 : 0;
+}
+
 int cuModuleLoadData(void **module, const void *image)
 {
     delay_ms(MODULE_MS);

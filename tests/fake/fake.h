@@ -68,6 +68,7 @@ int cuMemcpy2D_v2(const void *copy);
 int cuMemcpyBatchAsync_v2(uint64_t *to, uint64_t *from, size_t *sizes, size_t count, void *attributes, size_t *indices,
                           size_t attribute_count, void *stream);
 int cuPointerGetAttributes(unsigned count, const int *attributes, void **values, uint64_t address);
+int cuStreamQuery(void *stream);
 int cuStreamSynchronize(void *stream);
 int cuStreamBeginCapture_v2(void *stream, int mode);
 int cuStreamEndCapture(void *stream, void **graph);

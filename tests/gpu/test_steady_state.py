@@ -42,7 +42,7 @@ def test_the_device_confirms_the_idle_time(case, kind, profile):
     [
         ("per_sample", "512K", ["launch-bound", "tiny-transfers"]),
         ("small_lstm", "512K", ["launch-bound"]),
-        ("resnet", "1M", []),
+        ("resnet", "640K", []),
         ("thread_per_request", "1M", ["per-thread-setup"]),
     ],
 )

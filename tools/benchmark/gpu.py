@@ -1,17 +1,18 @@
 """The part on the GPU: workloads alone, under coldspot and under each peer that is present."""
 
 import contextlib
-import operator
 import os
+import random
 import re
+import select
 import shutil
 import signal
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Mapping
-from functools import partial, reduce
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from .common import ROOT, Command, interleave, output_of, ratio, recording, show, with_interval
@@ -19,7 +20,9 @@ from .common import ROOT, Command, interleave, output_of, ratio, recording, show
 HERE = Path(__file__).parent
 
 # Two processes of one program differ by a few percent for their whole lives, so each side has several.
-PAIRS = 3
+PAIRS = 4
+CORES = 4
+TURN_SECONDS = 0.05
 
 
 class Worker:
@@ -31,6 +34,7 @@ class Worker:
         self.process = subprocess.Popen(
             command, env={**os.environ, **env}, stdin=pipe, stdout=pipe, text=True, start_new_session=True
         )
+        self.pid = self.process.pid  # of the Python process, once that has told it
 
     def read(self, start: str) -> str:
         for line in self.process.stdout or ():
@@ -38,14 +42,47 @@ class Worker:
                 return str(line[len(start) :])
         raise RuntimeError(f"{self.process.args!r} ended early")
 
-    def seconds(self) -> float:
+    def get_ready(self) -> None:
+        self.pid = int(self.read("ready "))
+        for thread in Path(f"/proc/{self.pid}/task").iterdir():
+            with contextlib.suppress(OSError):
+                os.sched_setaffinity(int(thread.name), sorted(os.sched_getaffinity(0))[-CORES:])
+
+    def begin(self) -> None:
+        os.kill(self.pid, signal.SIGSTOP)
         print(file=self.process.stdin, flush=True)
-        return float(self.read("seconds="))
+
+    def run_for(self, most_seconds: float | None) -> tuple[float, bool]:
+        """The seconds that it ran, and whether it finished."""
+        start = time.perf_counter()
+        os.kill(self.pid, signal.SIGCONT)
+        finished = bool(select.select([self.process.stdout or 0], [], [], most_seconds)[0])
+        seconds = time.perf_counter() - start
+        if finished:
+            self.read("seconds=")
+        else:
+            os.kill(self.pid, signal.SIGSTOP)
+        return seconds, finished
 
     def stop(self) -> None:
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(self.process.pid, signal.SIGKILL)
+        for group in {self.process.pid, self.pid}:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(group, signal.SIGKILL)
         self.process.wait()
+
+
+def race(workers: Sequence[Worker], turn_seconds: float | None) -> list[float]:
+    """Each one's seconds. A machine's speed drifts by more than we measure, so they take short turns."""
+    totals, running = [0.0] * len(workers), list(range(len(workers)))
+    for worker in workers:
+        worker.begin()
+    while running:
+        for index in random.sample(running, len(running)):
+            seconds, finished = workers[index].run_for(turn_seconds)
+            totals[index] += seconds
+            if finished:
+                running.remove(index)
+    return totals
 
 
 def build_cupti_floor(scratch: Path) -> Path | None:
@@ -88,16 +125,25 @@ def steady_state(case: str, rounds: int, peer_rounds: int, scratch: Path) -> Non
     pairs = [(Worker(case, {}), Worker(case, recording(scratch / "trace"))) for _ in range(PAIRS)]
     others = start_others(case, scratch) if peer_rounds else {}
     workers = [worker for pair in pairs for worker in pair]
+    # A busy GPU would go on while its process is stopped, so that workload runs whole.
+    turn_seconds = None if case == "resnet" else TURN_SECONDS
+    alone: list[float] = []
+    recorded: list[float] = []
+    ratios: dict[str, list[float]] = {name: [] for name in others}
     try:
         for worker in [*workers, *others.values()]:
-            worker.read("ready")
-        times = interleave(rounds, *(worker.seconds for worker in workers))
-        alone, recorded = (reduce(operator.iadd, times[side::2], []) for side in (0, 1))
+            worker.get_ready()
+        for number in range(rounds):
+            joining = [name for name in others if number < (1 if name == "torch.profiler" else peer_rounds)]
+            times = race([*workers, *(others[name] for name in joining)], turn_seconds)
+            alone += times[0 : len(workers) : 2]
+            recorded += times[1 : len(workers) : 2]
+            for name, seconds in zip(joining, times[len(workers) :], strict=True):
+                ratios[name].append(seconds / statistics.median(alone[-PAIRS:]))
         show(f"{case} alone", f"{with_interval(alone)} s")
         show(f"{case}, coldspot", ratio(recorded, alone))
-        for name, other in others.items():
-            runs = [other.seconds() for _ in range(1 if name == "torch.profiler" else peer_rounds)]
-            show(f"{case}, {name}", with_interval([seconds / statistics.median(alone) for seconds in runs]))
+        for name, values in ratios.items():
+            show(f"{case}, {name}", with_interval(values))
     finally:
         for worker in [*workers, *others.values()]:
             worker.stop()

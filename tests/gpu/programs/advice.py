@@ -58,7 +58,7 @@ def benchmark_off_for_attention():
 
 
 def pad_attention():
-    lengths = itertools.count(130)
+    lengths = itertools.count(170)
     attend(129)
     return warm(lambda: attend(next(lengths)), 8), warm(lambda: attend(256), 8)
 

@@ -1,10 +1,9 @@
 """PyTorch's first convolution, with timers around the imports, the first CUDA call and the first step."""
 
+import itertools
 import time
 
 marks = [time.perf_counter()]
-import itertools
-
 import torch  # noqa: E402
 
 marks.append(time.perf_counter())
