@@ -217,6 +217,19 @@ static void copies(long unused)
     CHECK(DRIVER(cuMemcpyBatchAsync, cuMemcpyBatchAsync_v2)(to, from, (size_t[]){1, 2000, 3}, 3, 0, 0, 0, stream));
 }
 
+static void large_downloads(long unused)
+{
+    static char pageable[4 << 20];
+    void *device;
+
+    (void)unused;
+    CHECK(cudaMalloc(&device, sizeof pageable));
+    LAUNCH(&scale);
+    CHECK(cudaMemcpy(pageable, device, sizeof pageable, DEVICE_TO_HOST));
+    LAUNCH_ON(NULL, &scale, 300000);
+    CHECK(cudaMemcpy(pageable, device, sizeof pageable, DEVICE_TO_HOST));
+}
+
 static void same_bytes(long count)
 {
     static char table[4096] = "a secret that must stay out of the trace", changing[4096], result[4096];
@@ -306,6 +319,7 @@ static void by_dlsym(long count)
 }
 
 SCENARIOS(SCENARIO(launches), SCENARIO(two_lines), SCENARIO(inlined), SCENARIO(convolution), SCENARIO(descriptors),
-          SCENARIO(many_shapes), SCENARIO(steady_shapes), SCENARIO(same_plans), SCENARIO(growing_plans), SCENARIO(handle_on_each_gpu),
-          SCENARIO(copies), SCENARIO(same_bytes), SCENARIO(streams), SCENARIO(stalls), SCENARIO(late_kernel),
-          SCENARIO(parallel), SCENARIO(look_only), SCENARIO(by_dlsym))
+          SCENARIO(many_shapes), SCENARIO(steady_shapes), SCENARIO(same_plans), SCENARIO(growing_plans),
+          SCENARIO(handle_on_each_gpu), SCENARIO(copies), SCENARIO(large_downloads), SCENARIO(same_bytes),
+          SCENARIO(streams), SCENARIO(stalls), SCENARIO(late_kernel), SCENARIO(parallel), SCENARIO(look_only),
+          SCENARIO(by_dlsym))

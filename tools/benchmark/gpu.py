@@ -122,11 +122,11 @@ def start_others(case: str, scratch: Path) -> dict[str, Worker]:
 
 
 def steady_state(case: str, rounds: int, peer_rounds: int, scratch: Path) -> None:
-    pairs = [(Worker(case, {}), Worker(case, recording(scratch / "trace"))) for _ in range(PAIRS)]
+    # A busy GPU would go on while its process is stopped, so that workload runs whole. It also takes 12 GB a process.
+    turn_seconds, pair_count = (None, 1) if case == "resnet" else (TURN_SECONDS, PAIRS)
+    pairs = [(Worker(case, {}), Worker(case, recording(scratch / "trace"))) for _ in range(pair_count)]
     others = start_others(case, scratch) if peer_rounds else {}
     workers = [worker for pair in pairs for worker in pair]
-    # A busy GPU would go on while its process is stopped, so that workload runs whole.
-    turn_seconds = None if case == "resnet" else TURN_SECONDS
     alone: list[float] = []
     recorded: list[float] = []
     ratios: dict[str, list[float]] = {name: [] for name in others}
@@ -139,7 +139,7 @@ def steady_state(case: str, rounds: int, peer_rounds: int, scratch: Path) -> Non
             alone += times[0 : len(workers) : 2]
             recorded += times[1 : len(workers) : 2]
             for name, seconds in zip(joining, times[len(workers) :], strict=True):
-                ratios[name].append(seconds / statistics.median(alone[-PAIRS:]))
+                ratios[name].append(seconds / statistics.median(alone[-pair_count:]))
         show(f"{case} alone", f"{with_interval(alone)} s")
         show(f"{case}, coldspot", ratio(recorded, alone))
         for name, values in ratios.items():

@@ -1,0 +1,151 @@
+"""Set-up that comes back, and what only looks like it."""
+
+import pytest
+from harness import findings, problems, report
+from madeup import MS, US, Process
+
+
+def conv(size, weights="64x3x3x3"):
+    return f"conv fwd f32 x=8x3x{size}x{size} w={weights}"
+
+
+def step(process, problem, build_ns=50 * MS):
+    if build_ns:
+        process.build(problem, build_ns)
+    return process.execute(problem).launch()
+
+
+def steady(process, steps=500):
+    for _ in range(steps):
+        process.launch().wait(MS)
+    return process
+
+
+def only(process, trace, kind):
+    document = report(process.write(trace))
+    assert problems(document) == [kind]
+    return findings(document, kind)[0]
+
+
+def test_shape_churn_names_the_dimension_and_its_range(trace):
+    process = Process(framework="torch").start_cuda()
+    for size in range(100, 111):
+        step(process, conv(size))
+    finding = only(process, trace, "shape-churn")
+    assert finding["saving_seconds"] == pytest.approx(0.5)
+    assert "height and width from 100 to 110" in finding["evidence"]
+    assert "not dying out" in finding["evidence"]
+    assert "benchmark" not in finding["fix"]
+
+
+def test_shapes_that_died_out(trace):
+    process = Process().start_cuda()
+    for size in range(100, 120):
+        step(process, conv(size))
+    assert "died out" in only(steady(process), trace, "shape-churn")["evidence"]
+
+
+def test_attention_gets_its_own_advice(trace):
+    process = Process(framework="torch").start_cuda()
+    for length in range(130, 140):
+        step(process, f"attention fwd bf16 q=4x8x{length}x64 k=4x8x{length}x64")
+    finding = only(process, trace, "shape-churn")
+    assert "sequence length from 130 to 139" in finding["evidence"]
+    assert "FLASH_ATTENTION" in finding["fix"]
+
+
+@pytest.mark.parametrize(
+    "first_step",
+    [
+        pytest.param([conv(224 - i, f"{64 + i}x3x3x3") for i in range(40)], id="many layers"),
+        pytest.param([conv(256 >> i) for i in range(6)], id="one head on a pyramid"),
+        pytest.param([f"gemm f32 m={64 + i} n=32 k={63 + i}" for i in range(12)], id="widening products"),
+    ],
+)
+def test_the_many_shapes_of_a_first_step_are_no_churn(first_step, trace):
+    process = Process().start_cuda()
+    for problem in first_step:
+        step(process, problem)
+    assert problems(report(process.write(trace))) == []
+
+
+def test_a_plan_built_again_on_one_thread(trace):
+    process = Process(framework="torch", facts={"env.TORCH_CUDNN_V8_API_LRU_CACHE_LIMIT": 1}).start_cuda()
+    for _ in range(11):
+        step(process, conv(96))
+    finding = only(process, trace, "repeated-setup")
+    assert finding["saving_seconds"] == pytest.approx(0.5)
+    assert "LRU_CACHE_LIMIT, which is 1" in finding["fix"]
+
+
+def test_many_builds_before_any_use_are_one_search(trace):
+    process = Process().start_cuda()
+    for _ in range(40):
+        process.build(conv(96), 5 * MS)
+    assert problems(report(step(process, conv(96), 0).write(trace))) == []
+
+
+def test_a_handle_for_each_call_costs_its_destruction_too(trace):
+    process = Process().start_cuda()
+    for _ in range(201):
+        process.call("cublasCreate", "handle", 300 * US, flags=["builds"], line=7).launch()
+        process.call("cublasDestroy", "release", 200 * US)
+    assert only(process, trace, "repeated-setup")["saving_seconds"] == pytest.approx(0.1)
+
+
+@pytest.mark.parametrize(("threads_exit", "expected"), [(True, ["per-thread-setup"]), (False, [])])
+def test_only_threads_that_come_and_go_repeat_their_setup(threads_exit, expected, trace):
+    process = Process().start_cuda()
+    for process.thread in range(1, 12):
+        step(process, conv(96))
+        if threads_exit:
+            process.exit_thread()
+    assert problems(report(process.write(trace))) == expected
+
+
+def compile_and_run(process, number, name="fusion"):
+    process.host(100 * MS).call("cuModuleLoadData", "module", US, "module from memory", hashed=number + 1, line=10)
+    return process.launch(name)
+
+
+def test_host_time_that_ends_in_a_load_is_a_recompile(trace):
+    process = Process(framework="jax").start_cuda()
+    for number in range(11):
+        compile_and_run(process, number)
+    finding = only(process, trace, "recompile")
+    assert finding["saving_seconds"] == pytest.approx(1.0, rel=0.001)
+    assert "jax.jit" in finding["fix"]
+
+
+def test_an_autotuner_is_no_recompile(trace):
+    process = Process().start_cuda()
+    for number in range(11):
+        compile_and_run(process, number)
+        for _ in range(5):
+            process.launch("fusion").call("cudaEventElapsedTime", "event-time", US)
+    assert "recompile" not in problems(report(process.write(trace)))
+
+
+def test_compiling_each_kernel_once_is_a_cold_start(trace):
+    process = Process().start_cuda()
+    for number in range(8):
+        compile_and_run(process, number, f"kernel{number}")
+    assert problems(report(steady(process).write(trace))) == []
+
+
+@pytest.mark.parametrize(("cache", "words"), [("off", "is off"), ("unwritable", "is unwritable"), ("new", "is new")])
+def test_ptx_jit_says_what_its_cache_does(cache, words, trace):
+    process = Process(facts={"jit-cache": cache, "architecture": "sm_90"}).start_cuda()
+    process.launch(ns=902 * MS, nested=[("__cuda_CallJitEntryPoint", "jit", 900 * MS)])
+    finding = only(process, trace, "ptx-jit")
+    assert finding["saving_seconds"] == 0.9
+    assert words in finding["evidence"]
+    assert "-arch=sm_90" in finding["fix"]
+    assert sum(finding["saving_seconds"] for finding in findings(report(trace), "cold-start")) == pytest.approx(0.222)
+
+
+@pytest.mark.parametrize(("cache", "expected"), [("new", []), ("off", ["ptx-jit"])])
+def test_a_librarys_own_ptx_is_a_cold_start_while_the_cache_works(cache, expected, trace):
+    process = Process(facts={"jit-cache": cache}).start_cuda()
+    process.call("cudnnCreate", "handle", 99 * MS, flags=["builds"], nested=[("jit", "jit", 88 * MS)]).launch()
+    assert problems(report(process.write(trace))) == expected

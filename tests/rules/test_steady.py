@@ -1,0 +1,161 @@
+"""Transfers, waits and starved GPUs, on made-up traces with exact times."""
+
+import pytest
+from harness import findings, problems, report
+from madeup import DOWN, MS, PAGEABLE, PINNED, UP, US, Process
+
+MB = 1 << 20
+
+
+def loop(trace, steps, body, finish_ns=5 * US, **options):
+    """A warmed-up program that does body in each step, and waits at its end."""
+    process = Process(**options).start_cuda().launch(ns=5 * MS).wait()
+    for _ in range(steps):
+        body(process)
+    return report(process.wait(finish_ns, line=99).write(trace))
+
+
+def saving(document, kind):
+    (finding,) = findings(document, kind)
+    return finding["saving_seconds"]
+
+
+@pytest.mark.parametrize(("host_ns", "wait_ns", "expected"), [(2 * MS, 3 * MS, 0.2), (4 * MS, 3500 * US, 0.35)])
+def test_a_stall_saves_the_lesser_of_the_wait_and_the_host_work(host_ns, wait_ns, expected, trace):
+    document = loop(trace, 101, lambda p: p.host(host_ns).launch().wait(wait_ns))
+    assert problems(document) == ["sync-stall"]
+    assert saving(document, "sync-stall") == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_long_wait_on_a_busy_gpu_saves_nothing(trace):
+    document = loop(trace, 40, lambda p: p.host(50 * US).launch().copy(DOWN, PAGEABLE, 4, 40 * MS))
+    assert problems(document) == []
+    (copies,) = document["transfers"]
+    assert copies["seconds"] < 0.001 < 1.59 < copies["waiting_seconds"]
+    assert [(note["topic"], note["site"]["line"]) for note in document["notes"]] == [("timing", 30)]
+
+
+def test_host_bound_takes_only_what_a_stall_does_not_explain(trace):
+    document = loop(trace, 100, lambda p: p.host(20 * MS).launch().wait(5 * MS))
+    assert problems(document) == ["host-bound", "sync-stall"]
+    assert saving(document, "host-bound") + saving(document, "sync-stall") == pytest.approx(2.0)
+
+
+@pytest.mark.parametrize(("backlog_ns", "expected"), [(30 * US, ["host-bound"]), (300 * MS, [])])
+def test_gaps_are_idle_only_if_the_gpu_keeps_up(backlog_ns, expected, trace):
+    assert problems(loop(trace, 100, lambda p: p.host(20 * MS).launch(), backlog_ns)) == expected
+
+
+def test_a_host_that_waits_for_older_work_is_ahead(trace):
+    def step(process):
+        process.host(MS).launch().call("cudaEventRecord", "event-record", US, amount=2, flags=["event", "stream"])
+        process.call("cudaEventSynchronize", "wait", 2500 * US, amount=1, flags=["event"])
+
+    assert problems(loop(trace, 200, step, 6 * MS)) == []
+
+
+def test_one_long_pause_is_not_host_bound(trace):
+    steps = iter(range(100))
+    document = loop(trace, 100, lambda p: p.host(900 * MS if next(steps) == 50 else 0).launch().wait(MS))
+    assert problems(document) == []
+
+
+@pytest.mark.parametrize(("backlog_ns", "expected"), [(8 * US, ["launch-bound"]), (20 * MS, [])])
+def test_launch_bound_needs_a_gpu_that_keeps_up(backlog_ns, expected, trace):
+    assert problems(loop(trace, 20_000, lambda p: p.host(16 * US).launch(), backlog_ns)) == expected
+
+
+@pytest.mark.parametrize(("kernel_ns", "expected"), [(2 * US, ["launch-bound"]), (18 * US, [])])
+def test_the_devices_own_times_overrule_the_hosts_guess(kernel_ns, expected, trace):
+    document = loop(trace, 5000, lambda p: p.host(16 * US).launch().kernel_ran("kernel", p.now, kernel_ns))
+    assert problems(document) == expected
+
+
+def test_tiny_transfers_say_that_they_overlap_and_are_not_told_to_pin(trace):
+    document = loop(trace, 3000, lambda p: p.host(20 * US).copy(UP, PAGEABLE, 4, 8 * US).wait().launch())
+    assert problems(document) == ["launch-bound", "tiny-transfers"]
+    large, small = (finding for finding in document["findings"] if finding["kind"] != "cold-start")
+    assert (large["overlaps"], small["overlaps"]) == ([small["id"]], [large["id"]])
+    assert small["saving_seconds"] == pytest.approx(3000 * 13e-6, rel=0.01)
+    assert "Pinning the memory will not help" in small["fix"]
+
+
+def test_pageable_copies_are_judged_by_their_own_time(trace):
+    document = loop(trace, 50, lambda p: p.launch().copy(DOWN, PAGEABLE, 64 * MB, 26 * MS, flags=["unhindered"]))
+    assert problems(document) == ["pageable-transfers"]
+    assert saving(document, "pageable-transfers") == pytest.approx(50 * (0.026 - 64 * MB / 45e9), rel=0.01)
+
+
+def test_a_copy_of_unknown_speed_is_not_said_to_be_waiting(trace):
+    assert loop(trace, 50, lambda p: p.launch().copy(DOWN, PAGEABLE, 64 * MB, 26 * MS))["notes"] == []
+
+
+def test_loading_weights_is_no_finding(trace):
+    assert problems(loop(trace, 200, lambda p: p.copy(UP, PAGEABLE, 64 * MB, 10 * MS).wait())) == []
+
+
+def test_the_same_size_from_one_line_suggests_hashing(trace):
+    document = loop(trace, 100, lambda p: p.copy(UP, PINNED, 64 * MB, 10 * US).wait(1300 * US).launch())
+    assert problems(document) == []
+    assert [note["topic"] for note in document["notes"]] == ["hash-transfers"]
+
+
+def test_hashing_is_left_out_of_every_figure(tmp_path):
+    def upload(hashing_ns):
+        def step(process):
+            process.call("hashing", "overhead", hashing_ns, library="coldspot")
+            process.copy(UP, PINNED, 64 * MB, 10 * US, flags=["repeated"]).wait(1300 * US).launch()
+
+        document = loop(tmp_path / str(hashing_ns), 100, step)
+        assert problems(document) == ["repeated-upload"]
+        return document["wall_seconds"], document["processes"][0]["steady_seconds"], saving(document, "repeated-upload")
+
+    assert upload(15 * MS) == pytest.approx(upload(1))
+
+
+def test_a_round_trip_costs_both_ways(trace):
+    def step(process):
+        process.copy(DOWN, PINNED, 16 * MB, 10 * US).wait(390 * US)
+        process.copy(UP, PINNED, 16 * MB, 10 * US, flags=["returned"]).wait(390 * US).launch()
+
+    document = loop(trace, 100, step)
+    assert problems(document) == ["round-trip"]
+    assert saving(document, "round-trip") == pytest.approx(0.08)
+
+
+@pytest.mark.parametrize(("frees", "expected"), [(True, ["allocation-churn"]), (False, [])])
+def test_a_growing_pool_is_no_churn(frees, expected, trace):
+    def step(process):
+        process.call("cudaMalloc", "alloc", 200 * US, amount=MB, line=3).launch()
+        if frees:
+            process.call("cudaFree", "free", 250 * US, line=4)
+
+    assert problems(loop(trace, 200, step)) == expected
+
+
+@pytest.mark.parametrize(("query_ns", "expected"), [(400 * US, ["slow-query"]), (1 * US, [])])
+def test_a_cheap_query_made_often_is_no_finding(query_ns, expected, trace):
+    def step(process):
+        for _ in range(50):
+            process.call("cudaDeviceGetAttribute", "query", query_ns, line=8)
+        process.launch().wait(800 * US)
+
+    assert problems(loop(trace, 300, step)) == expected
+
+
+@pytest.mark.parametrize(
+    ("program", "topic"),
+    [
+        (lambda p: p, "untouched"),
+        (lambda p: p.call("cudaGetDeviceCount", "query", MS, status=35), "failed"),
+        (lambda p: p.start_cuda(), "idle"),
+    ],
+)
+def test_no_gpu_work_says_why(program, topic, trace):
+    (finding,) = findings(report(program(Process()).write(trace)), "no-gpu-work")
+    assert finding["id"] == f"no-gpu-work/{topic}"
+
+
+def test_convolutions_without_cudnn_are_noted(trace):
+    document = loop(trace, 3, lambda p: p.launch("im2col_kernel").call("cublasSgemm", "work", US, "gemm f32 m=1"))
+    assert [note["topic"] for note in document["notes"]] == ["no-cudnn"]

@@ -1,0 +1,112 @@
+/* The small pieces that every figure rests on. The property tests are seeded. */
+#include "base/words.h"
+#include "format/varint.h"
+#include "model/durations.h"
+#include "record/clock.h"
+#include "record/settings.h"
+#include "ticker.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include <cmocka.h>
+
+/* Of every magnitude. */
+static uint64_t any_number(uint64_t *seed)
+{
+    *seed = cs_mix(*seed, 1);
+    return *seed >> (cs_mix(*seed, 2) % 64);
+}
+
+static void varints_come_back_and_a_cut_one_is_refused(void **unused)
+{
+    uint8_t bytes[CS_VARINT_MAX_BYTES];
+
+    (void)unused;
+    for (uint64_t i = 0, seed = 1, found = 0; i < 10000; i++) {
+        uint64_t value = any_number(&seed);
+        const uint8_t *end = cs_varint_put(bytes, value), *at = bytes;
+        assert_false(cs_varint_get(&at, end - 1, &found));
+        assert_true(cs_varint_get(&at, end, &found));
+        assert_int_equal(found, value);
+        assert_ptr_equal(at, end);
+    }
+}
+
+static void each_value_lies_within_its_step(void **unused)
+{
+    (void)unused;
+    for (uint64_t i = 0, seed = 2; i < 10000; i++) {
+        uint64_t value = any_number(&seed) >> 1;
+        unsigned step = cs_log_step(value);
+        assert_true(cs_log_step_start(step) <= value && value < cs_log_step_start(step + 1));
+    }
+}
+
+static void a_median_is_exact_for_few_and_close_for_many(void **unused)
+{
+    struct cs_durations durations = {0};
+
+    (void)unused;
+    for (uint64_t ns = 4000; ns; ns -= 1000)
+        cs_durations_add(&durations, ns, 1);
+    assert_int_equal(cs_durations_quantile(&durations, 0.5), 2500);
+    for (uint64_t ns = 5000; ns <= 1000000; ns += 1000)
+        cs_durations_add(&durations, ns, 1);
+    assert_in_range(cs_durations_quantile(&durations, 0.5), 470000, 530000);
+    cs_durations_free(&durations);
+}
+
+static void the_ticker_keeps_to_the_clock(void **unused)
+{
+    struct cs_ticker ticker = {0};
+    uint64_t end_ns = cs_now_ns() + 50 * CS_MS, last_ns = 0;
+
+    (void)unused;
+    for (uint64_t before_ns; (before_ns = cs_now_ns()) < end_ns;) {
+        uint64_t now_ns = cs_ticker_now(&ticker);
+        assert_in_range(now_ns, MAX(before_ns - CS_US, last_ns), cs_now_ns() + CS_US);
+        last_ns = now_ns;
+    }
+}
+
+static void sizes_and_times_are_read_as_typed(void **unused)
+{
+    static const char *const bad_sizes[] = {"", "M", "-1M", "12X", "1K", "1e9", "256M!", "99999T"};
+    uint64_t value = 0;
+
+    (void)unused;
+    assert_true(!cs_parse_size("256M", &value) && value == 256U << 20);
+    assert_true(!cs_parse_size("1.5 GiB", &value) && value == 3U << 29);
+    assert_true(!cs_parse_size("512kb", &value) && value == 512U << 10);
+    for (size_t i = 0; i < CS_COUNT(bad_sizes); i++)
+        assert_true(cs_parse_size(bad_sizes[i], &value) < 0);
+    assert_true(!cs_parse_time("150ms", &value) && value == 150 * CS_MS);
+    assert_true(!cs_parse_time("2", &value) && value == 2 * CS_SECOND);
+    assert_true(cs_parse_time("-1s", &value) < 0 && cs_parse_time("2 weeks", &value) < 0);
+}
+
+static void quantities_do_not_round_into_the_wrong_unit(void **unused)
+{
+    (void)unused;
+    assert_string_equal(CS_TIME(999600), "1.0 ms");
+    assert_string_equal(CS_TIME(174500000), "174 ms");
+    assert_string_equal(CS_TIME(999600000), "1.00 s");
+    assert_string_equal(CS_BYTES(999600), "1.0 MB");
+    assert_string_equal(CS_NUMBER(81204), "81,204");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(varints_come_back_and_a_cut_one_is_refused),
+        cmocka_unit_test(each_value_lies_within_its_step),
+        cmocka_unit_test(a_median_is_exact_for_few_and_close_for_many),
+        cmocka_unit_test(the_ticker_keeps_to_the_clock),
+        cmocka_unit_test(sizes_and_times_are_read_as_typed),
+        cmocka_unit_test(quantities_do_not_round_into_the_wrong_unit),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
