@@ -30,8 +30,9 @@ void *cs_vector_grow(void *items, size_t *capacity, size_t count, size_t size) _
     ((vector).items = cs_vector_grow((vector).items, &(vector).capacity, (vector).count, sizeof *(vector).items), \
      &(vector).items[(vector).count++])
 
-#define CS_EACH(item, vector) \
-    for (__typeof__(*(vector).items) *item = (vector).items; item && item < (vector).items + (vector).count; item++)
+#define CS_EACH(item, vector)                                                                                      \
+    for (__typeof__(*(vector).items) *(item) = (vector).items; (item) && (item) < (vector).items + (vector).count; \
+         (item)++)
 
 #define CS_SORT(vector, compare) \
     ((vector).count ? qsort((vector).items, (vector).count, sizeof *(vector).items, compare) : (void)0)

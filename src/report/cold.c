@@ -97,25 +97,29 @@ static json_t *cold_event(struct cs_model *model, const struct cs_setup *setup)
                      key->range ? cs_trace_string(model->trace, key->range) : NULL);
 }
 
+struct costed {
+    const struct cs_setup *setup;
+    uint64_t ns;
+};
+
 static int compare_costs(const void *left, const void *right)
 {
-    const struct cs_setup *const *a = left, *const *b = right;
-    uint64_t a_ns = cs_causes_total(&(*a)->causes), b_ns = cs_causes_total(&(*b)->causes);
+    const struct costed *a = left, *b = right;
 
-    return a_ns != b_ns ? CS_COMPARE(b_ns, a_ns) : CS_COMPARE(*a, *b);
+    return a->ns != b->ns ? CS_COMPARE(b->ns, a->ns) : CS_COMPARE(a->setup, b->setup);
 }
 
 json_t *cs_json_cold_events(struct cs_model *model)
 {
-    CS_VECTOR(const struct cs_setup *) setups = {0};
+    CS_VECTOR(struct costed) setups = {0};
     json_t *rows = json_array();
 
     CS_EACH(setup, model->setups)
         if (cs_causes_total(&setup->causes) >= LEAST_COLD_EVENT_NS / 10)
-            *CS_PUSH(setups) = setup;
+            *CS_PUSH(setups) = (struct costed){setup, cs_causes_total(&setup->causes)};
     CS_SORT(setups, compare_costs);
     for (size_t i = 0; i < MIN(setups.count, MOST_COLD_EVENTS); i++)
-        json_array_append_new(rows, cold_event(model, setups.items[i]));
+        json_array_append_new(rows, cold_event(model, setups.items[i].setup));
     free(setups.items);
     return rows;
 }

@@ -33,7 +33,7 @@ static inline bool cs_has(const json_t *object, const char *name)
 
 #define CS_EACH_ROW(row, array)                                              \
     for (size_t row##_at = 0; row##_at < json_array_size(array); row##_at++) \
-        for (json_t *row = json_array_get(array, row##_at); row; row = NULL)
+        for (json_t * (row) = json_array_get(array, row##_at); (row); (row) = NULL)
 
 /* "train.py:41", "libfoo.so+0x1a2b", or empty for null. With full, the whole path. */
 char *cs_site_text(const json_t *site, bool full);
