@@ -84,7 +84,7 @@ void cs_session_start(void)
     errno = saved;
 }
 
-bool cs_session_started(void)
+UNSANITIZED bool cs_session_started(void)
 {
     return __atomic_load_n(&state, __ATOMIC_ACQUIRE) != UNSTARTED;
 }

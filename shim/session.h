@@ -6,6 +6,9 @@
 
 #define EXPORT __attribute__((visibility("default")))
 
+/* For what runs before a sanitizer has started, in a shim that is built with one. */
+#define UNSANITIZED __attribute__((no_sanitize("address", "thread", "undefined")))
+
 extern __thread struct cs_thread *cs_this_thread;
 
 /* From the first constructor on. It reads the settings, and writes nothing. */

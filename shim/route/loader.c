@@ -13,7 +13,7 @@ enum hook { DLSYM, DLOPEN, DLCLOSE };
 static void *next_functions[3];
 
 /* Whoever would have served the call without us, which may be another preloaded library. */
-static void *next(enum hook hook)
+UNSANITIZED static void *next(enum hook hook)
 {
     static const char *const names[] = {"dlsym", "dlopen", "dlclose"};
 
@@ -53,7 +53,7 @@ static void *wrapping_dlsym(void *handle, const char *name, const uintptr_t *ret
     return symbol ? cs_wrap_symbol(name, symbol, *return_slot) : NULL;
 }
 
-void *cs_choose_dlsym(void *handle, const char *name, const uintptr_t *return_slot)
+UNSANITIZED void *cs_choose_dlsym(void *handle, const char *name, const uintptr_t *return_slot)
 {
     void *(*real_dlsym)(void *, const char *) = next(DLSYM);
     bool per_thread;
@@ -105,11 +105,23 @@ EXPORT int dlclose(void *handle)
     return result;
 }
 
+/* The libraries that a sanitizer's runtime needs are initialised before it, and each of them calls the hook below. */
+#if defined(__SANITIZE_ADDRESS__)
+void __asan_init(void);
+#define START_SANITIZER() __asan_init()
+#elif defined(__SANITIZE_THREAD__)
+void __tsan_init(void);
+#define START_SANITIZER() __tsan_init()
+#else
+#define START_SANITIZER() (void)0
+#endif
+
 /* The _init of each object calls this profiling hook if it exists: after relocation, before any constructor. So calls
  * made by constructors are seen. An object without such an _init is noticed at the next dlopen or dlsym. */
-EXPORT void __gmon_start__(void); // NOLINT(bugprone-reserved-identifier)
-EXPORT void __gmon_start__(void)  // NOLINT(bugprone-reserved-identifier)
+EXPORT void __gmon_start__(void);
+UNSANITIZED EXPORT void __gmon_start__(void)
 {
+    START_SANITIZER();
     cs_session_start();
     cs_load_progress();
     update();
@@ -118,8 +130,8 @@ EXPORT void __gmon_start__(void)  // NOLINT(bugprone-reserved-identifier)
 /* A program built with AddressSanitizer exits at once if any library is preloaded before the sanitizer's own. That
  * guards against a preload which replaces malloc, and this one does not. */
 #ifndef __SANITIZE_ADDRESS__
-EXPORT const char *__asan_default_options(void); // NOLINT(bugprone-reserved-identifier)
-EXPORT const char *__asan_default_options(void)  // NOLINT(bugprone-reserved-identifier)
+EXPORT const char *__asan_default_options(void);
+EXPORT const char *__asan_default_options(void)
 {
     return "verify_asan_link_order=0";
 }
