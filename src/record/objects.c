@@ -298,8 +298,8 @@ void cs_objects_pause(void)
 void cs_objects_resume(bool in_child)
 {
     pausing = false;
+    pthread_rwlock_unlock(&walks);
+    /* The child's copy still counts the parent's waiting threads. */
     if (in_child)
         pthread_rwlock_init(&walks, NULL);
-    else
-        pthread_rwlock_unlock(&walks);
 }

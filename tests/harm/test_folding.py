@@ -1,7 +1,7 @@
 """At the size limit, calls fold into summaries. Totals stay exact, and diagnoses stay the same."""
 
 import pytest
-from harm import HARM, QUICK, SANITIZER, SMALL, SMALL_BYTES, only_file
+from harm import HARM, QUICK, SANITIZER, SMALL, SMALL_BYTES, only_file, unsanitized
 from harness import PROGRAMS, TESTS, calls, findings, line_of, record, report
 
 WORK = PROGRAMS / "work_now"
@@ -69,6 +69,7 @@ def test_a_cold_call_after_folding_began_is_kept_singly(trace):
     assert line_of(TESTS / "harm/guest.c", "site: late") in cold
 
 
+@unsanitized("under a sanitizer the launches outlast the fake kernel, so nothing stalls")
 def test_a_stall_gets_the_same_diagnosis_folded_and_unfolded(trace, tmp_path):
     record(trace, WORK, "stalls", 600, env=SMALL)
     record(tmp_path / "whole", WORK, "stalls", 600, env=QUICK)
