@@ -37,7 +37,8 @@ def install(build: Path, prefix: Path, environment: Mapping[str, str] | None = N
     configured = (build / "build.ninja").exists()
     if not configured and subprocess.call(["meson", "setup", str(build), str(ROOT), *options], env=environment):
         raise SystemExit(NEEDS)
-    subprocess.check_call(["meson", "install", "--quiet", "-C", str(build), "--destdir", str(prefix)], env=environment)
+    if subprocess.call(["meson", "install", "--quiet", "-C", str(build), "--destdir", str(prefix)], env=environment):
+        raise SystemExit("coldspot could not be built; the compiler's messages are above")
     package = prefix / "lib/pkgconfig/coldspot.pc"
     package.write_text(re.sub(r"^prefix=.*", "prefix=${pcfiledir}/../..", package.read_text()))
 
