@@ -3,10 +3,21 @@
 #include <math.h>
 
 #define MOST_ROWS 10
+#define FIXED_SHARE 0.25
 
 static bool is(const json_t *row, const char *change)
 {
     return !strcmp(cs_text(row, "change"), change);
+}
+
+/* A finding that only shrank may mean no more than a quieter machine. */
+static bool any_fixed(const json_t *findings)
+{
+    CS_EACH_ROW(row, findings)
+        if (strcmp(cs_text(row, "kind"), "cold-start") != 0 && (is(row, "gone") || is(row, "better")) &&
+            cs_number(row, "after_seconds") <= FIXED_SHARE * cs_number(row, "before_seconds"))
+            return true;
+    return false;
 }
 
 static void put_verdict(const struct cs_terminal *terminal, const json_t *diff)
@@ -19,6 +30,9 @@ static void put_verdict(const struct cs_terminal *terminal, const json_t *diff)
         cs_put_wrapped(terminal, "",
                        "The second run is faster by %s, and %s was predicted, but the runs may not be alike.",
                        CS_TIME(saved * 1e9), CS_TIME(predicted * 1e9));
+    else if (is(diff, "better") && predicted > 0 && !any_fixed(json_object_get(diff, "findings")))
+        cs_put_wrapped(terminal, "", "The second run is faster by %s. Its findings are smaller by %s, but still there.",
+                       CS_TIME(saved * 1e9), CS_TIME(predicted * 1e9));
     else if (is(diff, "better") && predicted > 0)
         cs_put_wrapped(terminal, "", "The fix worked: it saved %s, and %s was predicted.", CS_TIME(saved * 1e9),
                        CS_TIME(predicted * 1e9));
@@ -26,8 +40,7 @@ static void put_verdict(const struct cs_terminal *terminal, const json_t *diff)
         cs_put_wrapped(terminal, "", "The second run is %s by %s.", saved > 0 ? "faster" : "slower",
                        CS_TIME(fabs(saved) * 1e9));
     else if (predicted > 0)
-        cs_put_wrapped(terminal, "",
-                       "Findings that predicted %s are gone, but the run is no faster than noise would make it.",
+        cs_put_wrapped(terminal, "", "Findings are smaller by %s, but the run is no faster than noise would make it.",
                        CS_TIME(predicted * 1e9));
     else
         cs_put_wrapped(terminal, "", "No change beyond the noise between two runs.");

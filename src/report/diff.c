@@ -10,6 +10,7 @@
 #define STEADY_NOISE 0.15
 #define SETUP_NOISE 0.5
 #define NOISE_SECONDS 0.01
+#define COLD_DISK_SECONDS 0.1
 
 static bool is_noise(double before, double after, double share)
 {
@@ -56,14 +57,14 @@ static int likeness(const json_t *a, const json_t *b)
     return !is_cold_start(a) || !strcmp(cs_text(a, "title"), cs_text(b, "title"));
 }
 
-static json_t *finding_change(const json_t *old, const json_t *new)
+static json_t *finding_change(const json_t *old, const json_t *now)
 {
-    const json_t *either = new ? new : old;
-    double before = without_disk(old, "saving_seconds"), after = without_disk(new, "saving_seconds");
+    const json_t *either = now ? now : old;
+    double before = without_disk(old, "saving_seconds"), after = without_disk(now, "saving_seconds");
 
     return json_pack("{ss ss ss sO? ss sf sf sf sf}", "id", cs_text(either, "id"), "kind", cs_text(either, "kind"),
                      "title", cs_text(either, "title"), "site", json_object_get(either, "site"), "change",
-                     verdict(old, new, before, after, is_cold_start(either) ? SETUP_NOISE : 2 * STEADY_NOISE),
+                     verdict(old, now, before, after, is_cold_start(either) ? SETUP_NOISE : 2 * STEADY_NOISE),
                      "before_seconds", before, "after_seconds", after, "saved_seconds", before - after, "size",
                      fabs(before - after));
 }
@@ -91,8 +92,8 @@ static json_t *diff_findings(const json_t *before, const json_t *after)
                 }
     CS_EACH_ROW(old, olds)
         json_array_append_new(rows, finding_change(old, NULL));
-    CS_EACH_ROW(new, news)
-        json_array_append_new(rows, finding_change(NULL, new));
+    CS_EACH_ROW(now, news)
+        json_array_append_new(rows, finding_change(NULL, now));
     json_decref(olds);
     json_decref(news);
     return by_size(rows);
@@ -121,13 +122,13 @@ static json_t *diff_configurations(const json_t *before, const json_t *after)
     index_configurations(index, before, "before_seconds");
     index_configurations(index, after, "after_seconds");
     json_object_foreach(index, key, pair) {
-        double old = cs_number(pair, "before_seconds"), new = cs_number(pair, "after_seconds");
+        double old = cs_number(pair, "before_seconds"), now = cs_number(pair, "after_seconds");
         const char *change =
-            old == new ? "same"
-                       : verdict(cs_has(pair, "before_seconds"), cs_has(pair, "after_seconds"), old, new, SETUP_NOISE);
+            old == now ? "same"
+                       : verdict(cs_has(pair, "before_seconds"), cs_has(pair, "after_seconds"), old, now, SETUP_NOISE);
         json_object_update_new(pair,
                                json_pack("{ss sf sf sf sf}", "change", change, "before_seconds", old, "after_seconds",
-                                         new, "saved_seconds", old - new, "size", fabs(old - new)));
+                                         now, "saved_seconds", old - now, "size", fabs(old - now)));
         json_array_append(rows, pair);
     }
     json_decref(index);
@@ -201,15 +202,28 @@ static void add_caveats(json_t *caveats, const json_t *report, const char *which
             caveats, json_sprintf("The %s report was saved with a filter, so it shows only part of its run.", which));
 }
 
-static json_t *caveats_of(const json_t *before, const json_t *after)
+/* Only the reads inside CUDA's calls can be taken out. Imports between those calls slow the first work as well. */
+static void add_disk_caveat(json_t *caveats, const json_t *before, const json_t *after)
 {
-    const char *old = gpu_of(before), *new = gpu_of(after);
+    double old = cs_number(json_object_get(before, "startup"), "disk"),
+           now = cs_number(json_object_get(after, "startup"), "disk");
+
+    if (MAX(old, now) >= COLD_DISK_SECONDS && !is_noise(old, now, SETUP_NOISE))
+        json_array_append_new(caveats, json_sprintf("The %s run read from a cold disk; record it again.",
+                                                    old > now ? "first" : "second"));
+}
+
+static json_t *caveats_of(const json_t *before, const json_t *after, bool rests_on_first_work)
+{
+    const char *old = gpu_of(before), *now = gpu_of(after);
     json_t *caveats = json_array();
 
     add_caveats(caveats, before, "first");
     add_caveats(caveats, after, "second");
-    if (old && new &&strcmp(old, new) != 0)
-        json_array_append_new(caveats, json_sprintf("The runs were on different GPUs: %s and %s.", old, new));
+    if (rests_on_first_work)
+        add_disk_caveat(caveats, before, after);
+    if (old && now && strcmp(old, now) != 0)
+        json_array_append_new(caveats, json_sprintf("The runs were on different GPUs: %s and %s.", old, now));
     return caveats;
 }
 
@@ -242,7 +256,8 @@ json_t *cs_report_diff(const json_t *before, const json_t *after)
 
     return json_pack("{si ss ss ss sf sf so so so so so so}", "schema", CS_SCHEMA, "before", cs_text(before, "trace"),
                      "after", cs_text(after, "trace"), "change", outcome, "saved_seconds", measured,
-                     "predicted_seconds", predicted_seconds(before, findings), "caveats", caveats_of(before, after),
-                     "wall", wall, "first_work", first, "steady", steady, "findings", findings, "configurations",
+                     "predicted_seconds", predicted_seconds(before, findings), "caveats",
+                     caveats_of(before, after, measured != 0 && beyond_noise(steady) == 0), "wall", wall, "first_work",
+                     first, "steady", steady, "findings", findings, "configurations",
                      diff_configurations(before, after));
 }

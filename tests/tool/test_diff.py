@@ -42,6 +42,19 @@ def test_a_fix_is_set_beside_its_prediction(compare):
     assert diff["text"].startswith("The fix worked: it saved 800 ms, and ")
 
 
+def test_a_finding_that_only_shrinks_is_not_fixed(compare):
+    diff = compare(training(new_shapes=8), training(new_shapes=8, plan_ns=50 * MS))
+    assert changed(diff["findings"]) == {"shape-churn": "better"}
+    assert "but still there" in diff["text"]
+
+
+def test_a_verdict_on_the_first_work_warns_of_a_cold_disk(trace, tmp_path):
+    document = report(training().write(trace))
+    document["startup"]["disk"], document["startup_detail"]["first_work_seconds"] = 1, 3
+    (tmp_path / "cold.json").write_text(json.dumps(document))
+    assert "The first run read from a cold disk" in coldspot("diff", tmp_path / "cold.json", trace).stdout
+
+
 def test_a_regression(compare):
     diff = compare(padded(), training(new_shapes=8))
     assert changed(diff["findings"]) == {"shape-churn": "new"}

@@ -137,10 +137,10 @@ function coldEvents() {
     x: event.start_seconds, y: event.seconds, shade: event.kind === "cold-start" ? "cold" : "warm",
     tip: `${time(event.seconds)} ${event.cause}: ${shorten(describe(event), 100)}\n${place(event.site)} ${event.range ?? ""}` }));
   const x = linearScale(Math.max(report.wall_seconds, 1e-3, ...points.map((point) => point.x)), 80, WIDTH - 30);
-  const warm = report.processes.find((process) => process.warmup_end_seconds !== null)?.warmup_end_seconds;
+  const warm = Math.max(...report.processes.map((process) => process.warmup_end_seconds ?? 0));
   const mark = warm > 0 && svg("g", { transform: `translate(${x(warm)})` },
     svg("line", { y1: 4, y2: 198, stroke: colour("good"), "stroke-dasharray": "4 3" }),
-    svg("text", { x: -6, y: 24, "text-anchor": "end" }, "warm-up ends"));
+    svg("text", { x: -6, y: 24, "text-anchor": "end" }, report.processes.length > 1 ? "last warm-up ends" : "warm-up ends"));
   return points.length > 0 && section("cold-events", "Cold events along the run", "When each began, and how long it took.",
     legend([["paid once", "cold"], ["keeps coming back", "warm"]], points), scatter("Cold events", points, x, time, time, [], mark));
 }
