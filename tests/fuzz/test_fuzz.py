@@ -20,7 +20,7 @@ pytestmark = [
 def build_fuzzer():
     build = BUILD / "fuzz"
     if not (build / "build.ninja").exists():
-        options = ["-Db_sanitize=address,undefined", "-Db_lundef=false", "-Doptimization=1"]
+        options = ["-Dtests=true", "-Db_sanitize=address,undefined", "-Db_lundef=false", "-Doptimization=1"]
         options.append("-Dc_args=-fsanitize=fuzzer-no-link -fno-sanitize-recover=all")
         execute("meson", "setup", build, ROOT, *options, env={"CC": "clang"})
     execute("ninja", "-C", build, "tests/fuzz/fuzz_reader", timeout=900)
