@@ -326,6 +326,8 @@ uint64_t cs_intercept(unsigned index, const struct cs_registers *registers)
     struct cs_slot *slot = &cs_slots[index];
     int *error = &errno, saved = *error;
 
+    /* The jump through the import is no load that a race detector sees, so this pairs with the slot's last store. */
+    (void)__atomic_load_n(&slot->api, __ATOMIC_ACQUIRE);
     if (slot->import) {
         void *target = cs_import_bind(slot);
         if (target && !cs_slot_at(target))

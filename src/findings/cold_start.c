@@ -128,7 +128,7 @@ void cs_find_cold_start(struct cs_findings *findings)
         /* Offsets inside a framework mean nothing to its user, so each module is one place. */
         uint64_t place = site && site->module ? cs_mix_text(0, site->module) : (uintptr_t)site;
         size_t at = cs_map_intern(&index, place, lines.count);
-        struct cs_setup_list *line = at == lines.count ? CS_PUSH(lines) : &lines.items[at];
+        struct cs_setup_list *line = at >= lines.count ? CS_PUSH(lines) : &lines.items[at];
         if (!line->setups.count)
             line->causes = CS_ALL_CAUSES & ~DRIVER_CAUSES;
         if (cs_saving_of(findings, CS_PTX_JIT) && cs_is_avoidable_jit(findings, setup))

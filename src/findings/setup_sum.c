@@ -181,7 +181,8 @@ void cs_explain_causes(struct cs_findings *findings, const struct cs_setup_sum *
     }
     cs_append(text, ".");
     if (sum->goes_on_folded)
-        cs_append(text, " Set-up went on for another %s after the trace was full.", CS_TIME(findings->model->folded_setup_ns));
+        cs_append(text, " Set-up went on for another %s after the trace was full.",
+                  CS_TIME(findings->model->folded_setup_ns));
 }
 
 /* Of "void at::native::reduce_kernel<512>(float*)", the part that is "reduce_kernel". */

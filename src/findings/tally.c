@@ -31,7 +31,7 @@ struct cs_tallies cs_tally_by_site(struct cs_findings *findings, cs_cost_fn *cos
             continue;
         const struct cs_site *site = cs_site_of(&model->sites, key);
         size_t at = cs_map_intern(&index, (uintptr_t)site, tallies.by_site.count);
-        struct cs_tally *tally = at == tallies.by_site.count ? CS_PUSH(tallies.by_site) : &tallies.by_site.items[at];
+        struct cs_tally *tally = at >= tallies.by_site.count ? CS_PUSH(tallies.by_site) : &tallies.by_site.items[at];
         tally->site = site;
         tally->sites = 1;
         add(tally, key, &cell->steady, cost_ns);

@@ -151,7 +151,7 @@ static inline const struct cs_key *cs_key_of_cell(const struct cs_model *model, 
 }
 
 #define CS_EACH_CELL(cell, model) \
-    for (const struct cs_cell *cell = (model)->cells; cell < (model)->cells + (model)->trace->keys.count; cell++)
+    for (const struct cs_cell *(cell) = (model)->cells; (cell) < (model)->cells + (model)->trace->keys.count; (cell)++)
 
 static inline bool cs_key_ran(const struct cs_key *key)
 {

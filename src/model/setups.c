@@ -427,23 +427,29 @@ static void note_milestones(struct reading *reading, const struct call *call)
         model->failed_start = key;
 }
 
+/* A plan of cuFFT's is made in one call, and its runs show only as kernels. */
+static bool is_whole_setup(const struct cs_model *model, const struct cs_key *key)
+{
+    unsigned role = key->role;
+
+    return role == CS_ROLE_INIT || role == CS_ROLE_CONTEXT || role == CS_ROLE_HANDLE || role == CS_ROLE_SEARCH ||
+           role == CS_ROLE_GRAPH_BUILD || role == CS_ROLE_DLOPEN ||
+           (role == CS_ROLE_PLAN && key->subject && !strcmp(cs_api_library(model, key), "cuFFT"));
+}
+
 static void read_call(struct reading *reading, const struct call *call)
 {
     const struct cs_key *key = call->key;
-    unsigned role = key->role;
 
     if (call->times->start_ns < call->lane->search_end_ns)
         add_to_build(reading, call, CS_CAUSE_AUTOTUNE);
-    else if (role == CS_ROLE_PLAN && key->subject && !strcmp(cs_api_library(reading->model, key), "cuFFT"))
-        read_whole_setup(reading, call);
-    else if (role == CS_ROLE_PLAN && key->subject)
-        read_plan(reading, call);
-    else if (cs_role_is_work(role) && !key->status)
+    else if (cs_role_is_work(key->role) && !key->status)
         read_work(reading, call);
-    else if (role == CS_ROLE_INIT || role == CS_ROLE_CONTEXT || role == CS_ROLE_HANDLE || role == CS_ROLE_SEARCH ||
-             role == CS_ROLE_GRAPH_BUILD || role == CS_ROLE_DLOPEN)
+    else if (is_whole_setup(reading->model, key))
         read_whole_setup(reading, call);
-    else if (role != CS_ROLE_OVERHEAD)
+    else if (key->role == CS_ROLE_PLAN && key->subject)
+        read_plan(reading, call);
+    else if (key->role != CS_ROLE_OVERHEAD)
         read_other(reading, call);
 }
 

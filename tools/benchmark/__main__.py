@@ -1,5 +1,6 @@
 import argparse
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -21,6 +22,7 @@ def main() -> None:
         parser.error(f"there is no part {unknown.pop()}")
     if not SHIM.exists():
         parser.error(f"{SHIM} is missing; run tools/test first")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # or stopped workers would be left behind
     for part in arguments.parts or ["host", *(GPU_PARTS if shutil.which("nvidia-smi") else [])]:
         with tempfile.TemporaryDirectory() as scratch:
             if part == "host":

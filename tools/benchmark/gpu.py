@@ -1,6 +1,7 @@
 """The part on the GPU: workloads alone, under coldspot and under each peer that is present."""
 
 import contextlib
+import math
 import os
 import random
 import re
@@ -10,6 +11,7 @@ import signal
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -24,54 +26,60 @@ PAIRS = 4
 CORES = 4
 TURN_SECONDS = 0.05
 
+# A worker that takes longer than this to start, or to run once, is given up.
+MOST_SECONDS = 20.0
+
 
 class Worker:
-    """A process that has warmed up, and runs its workload when asked. Only one runs at a time."""
+    """A process that has warmed up, and runs its workload when asked. It is spoken to through named pipes, since a
+    peer that wraps it may keep its standard streams."""
 
-    def __init__(self, case: str, env: Mapping[str, str], wrapper: Command = (), mode: Command = ()) -> None:
-        command = [*wrapper, sys.executable, HERE / "worker.py", case, *mode]
-        pipe = subprocess.PIPE
-        self.process = subprocess.Popen(
-            command, env={**os.environ, **env}, stdin=pipe, stdout=pipe, text=True, start_new_session=True
-        )
+    def __init__(
+        self, case: str, scratch: Path, env: Mapping[str, str], wrapper: Command = (), mode: Command = ()
+    ) -> None:
+        pipes = Path(tempfile.mkdtemp(dir=scratch))
+        for name in ("requests", "answers"):
+            os.mkfifo(pipes / name)
+        self.requests, self.answers = (os.open(pipes / name, os.O_RDWR) for name in ("requests", "answers"))
+        command, quiet = [*wrapper, sys.executable, HERE / "worker.py", case, pipes, *mode], subprocess.DEVNULL
+        self.process = subprocess.Popen(command, env={**os.environ, **env}, stdin=quiet, stdout=quiet)
         self.pid = self.process.pid  # of the Python process, once that has told it
 
-    def read(self, start: str) -> str:
-        for line in self.process.stdout or ():
-            if line.startswith(start):
-                return str(line[len(start) :])
-        raise RuntimeError(f"{self.process.args!r} ended early")
+    def answer(self, most_seconds: float) -> bytes:
+        return os.read(self.answers, 100) if select.select([self.answers], [], [], most_seconds)[0] else b""
 
-    def get_ready(self) -> None:
-        self.pid = int(self.read("ready "))
+    def get_ready(self, deadline: float) -> bool:
+        while not (pid := self.answer(0.1)):
+            if time.monotonic() > deadline or self.process.poll() is not None:
+                return False
+        self.pid = int(pid)
         for thread in Path(f"/proc/{self.pid}/task").iterdir():
             with contextlib.suppress(OSError):
                 os.sched_setaffinity(int(thread.name), sorted(os.sched_getaffinity(0))[-CORES:])
+        return True
 
     def begin(self) -> None:
         os.kill(self.pid, signal.SIGSTOP)
-        print(file=self.process.stdin, flush=True)
+        os.write(self.requests, b"\n")
 
-    def run_for(self, most_seconds: float | None) -> tuple[float, bool]:
+    def run_for(self, most_seconds: float) -> tuple[float, bool]:
         """The seconds that it ran, and whether it finished."""
         start = time.perf_counter()
         os.kill(self.pid, signal.SIGCONT)
-        finished = bool(select.select([self.process.stdout or 0], [], [], most_seconds)[0])
+        finished = bool(self.answer(most_seconds))
         seconds = time.perf_counter() - start
-        if finished:
-            self.read("seconds=")
-        else:
+        if not finished:
             os.kill(self.pid, signal.SIGSTOP)
         return seconds, finished
 
     def stop(self) -> None:
-        for group in {self.process.pid, self.pid}:
+        for pid in {self.process.pid, self.pid}:
             with contextlib.suppress(ProcessLookupError):
-                os.killpg(group, signal.SIGKILL)
+                os.kill(pid, signal.SIGKILL)
         self.process.wait()
 
 
-def race(workers: Sequence[Worker], turn_seconds: float | None) -> list[float]:
+def race(workers: Sequence[Worker], turn_seconds: float) -> list[float]:
     """Each one's seconds. A machine's speed drifts by more than we measure, so they take short turns."""
     totals, running = [0.0] * len(workers), list(range(len(workers)))
     for worker in workers:
@@ -80,7 +88,8 @@ def race(workers: Sequence[Worker], turn_seconds: float | None) -> list[float]:
         for index in random.sample(running, len(running)):
             seconds, finished = workers[index].run_for(turn_seconds)
             totals[index] += seconds
-            if finished:
+            if finished or totals[index] > MOST_SECONDS:
+                totals[index] = totals[index] if finished else math.nan
                 running.remove(index)
     return totals
 
@@ -109,32 +118,37 @@ def build_cupti_floor(scratch: Path) -> Path | None:
 
 def start_others(case: str, scratch: Path) -> dict[str, Worker]:
     others = {
-        "--hash-transfers": Worker(case, recording(scratch / "trace", COLDSPOT_HASH_TRANSFERS="1")),
-        "--gpu-time": Worker(case, recording(scratch / "trace", COLDSPOT_GPU_TIME="1")),
-        "torch.profiler": Worker(case, {}, mode=["profiler"]),
+        "--hash-transfers": Worker(case, scratch, recording(scratch / "trace", COLDSPOT_HASH_TRANSFERS="1")),
+        "--gpu-time": Worker(case, scratch, recording(scratch / "trace", COLDSPOT_GPU_TIME="1")),
+        "torch.profiler": Worker(case, scratch, {}, mode=["profiler"]),
     }
     nsys = shutil.which("nsys") or next(Path("/opt/nvidia").glob("nsight-*/*/host/target-linux-x64/nsys"), None)
     if nsys:
-        others["Nsight Systems"] = Worker(case, {}, [nsys, "profile", "-t", "cuda", "-s", "none", "-o", scratch / case])
+        others["Nsight Systems"] = Worker(
+            case, scratch, {}, [nsys, "profile", "-t", "cuda", "-s", "none", "-o", scratch / case]
+        )
     if floor := build_cupti_floor(scratch):
-        others["bare CUPTI"] = Worker(case, {"CUDA_INJECTION64_PATH": str(floor)})
+        others["bare CUPTI"] = Worker(case, scratch, {"CUDA_INJECTION64_PATH": str(floor)})
     return others
 
 
 def steady_state(case: str, rounds: int, peer_rounds: int, scratch: Path) -> None:
     # A busy GPU would go on while its process is stopped, so that workload runs whole. It also takes 12 GB a process.
-    turn_seconds, pair_count = (None, 1) if case == "resnet" else (TURN_SECONDS, PAIRS)
-    pairs = [(Worker(case, {}), Worker(case, recording(scratch / "trace"))) for _ in range(pair_count)]
+    turn_seconds, pair_count = (MOST_SECONDS, 1) if case == "resnet" else (TURN_SECONDS, PAIRS)
+    pairs = [
+        (Worker(case, scratch, {}), Worker(case, scratch, recording(scratch / "trace"))) for _ in range(pair_count)
+    ]
     others = start_others(case, scratch) if peer_rounds else {}
     workers = [worker for pair in pairs for worker in pair]
     alone: list[float] = []
     recorded: list[float] = []
-    ratios: dict[str, list[float]] = {name: [] for name in others}
     try:
-        for worker in [*workers, *others.values()]:
-            worker.get_ready()
+        if not all(worker.get_ready(time.monotonic() + 10 * MOST_SECONDS) for worker in workers):
+            raise RuntimeError(f"{case} did not start")
+        deadline = time.monotonic() + MOST_SECONDS
+        ratios: dict[str, list[float]] = {name: [] for name, other in others.items() if other.get_ready(deadline)}
         for number in range(rounds):
-            joining = [name for name in others if number < (1 if name == "torch.profiler" else peer_rounds)]
+            joining = [name for name in ratios if number < (1 if name == "torch.profiler" else peer_rounds)]
             times = race([*workers, *(others[name] for name in joining)], turn_seconds)
             alone += times[0 : len(workers) : 2]
             recorded += times[1 : len(workers) : 2]
@@ -142,8 +156,8 @@ def steady_state(case: str, rounds: int, peer_rounds: int, scratch: Path) -> Non
                 ratios[name].append(seconds / statistics.median(alone[-pair_count:]))
         show(f"{case} alone", f"{with_interval(alone)} s")
         show(f"{case}, coldspot", ratio(recorded, alone))
-        for name, values in ratios.items():
-            show(f"{case}, {name}", with_interval(values))
+        for name in others:
+            show(f"{case}, {name}", with_interval(ratios[name]) if name in ratios else "did not start")
     finally:
         for worker in [*workers, *others.values()]:
             worker.stop()

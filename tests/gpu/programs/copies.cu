@@ -2,8 +2,14 @@
 #include <cstdio>
 #include <cstdlib>
 
-#define CHECK(call) \
-    do { int status = (call); if (status) { fprintf(stderr, "%s: %d\n", #call, status); exit(1); } } while (0)
+#define CHECK(call)                                     \
+    do {                                                \
+        int status = (call);                            \
+        if (status) {                                   \
+            fprintf(stderr, "%s: %d\n", #call, status); \
+            exit(1);                                    \
+        }                                               \
+    } while (0)
 
 __device__ char symbol[4096];
 static char pageable[1 << 16];
