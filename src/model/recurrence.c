@@ -48,7 +48,7 @@ static struct compiles *compiles_at(struct cs_model *model, const struct cs_setu
 static bool is_recompiling(const struct cs_model *model, const struct compiles *line)
 {
     return (line->again >= LEAST_REPEATS || line->same_stack >= LEAST_UNRELATED_COMPILES) &&
-           2 * line->trials < line->count && !cs_is_early(model, line->last);
+           2 * line->trials < line->count && line->last && !cs_is_early(model, line->last);
 }
 
 static void mark_recompiles(struct cs_model *model)
@@ -115,7 +115,7 @@ static void mark_rebuilds(struct cs_model *model)
     }
     CS_EACH(setup, model->setups) {
         const struct rebuilds *config = &all[setup->config];
-        if (!setup->repeats || setup->new_code || cs_is_early(model, config->last))
+        if (!config->last || !setup->repeats || setup->new_code || cs_is_early(model, config->last))
             continue;
         if (!on_new_thread[setup - model->setups.items])
             setup->recurrence = config->on_known_threads >= LEAST_REPEATS ? CS_REBUILT : CS_ONCE;

@@ -114,10 +114,11 @@ static unsigned count_plain(const struct cs_native_frame *frames, unsigned count
 static uint32_t learn(struct cs_stack_cache *cache, const uintptr_t *return_slot, uint64_t hash)
 {
     struct cs_native_frame frames[MAX_NATIVE_FRAMES];
-    uint64_t start_ns = cs_now_ns();
 
-    if (cache->unwinding_ns > FREE_UNWINDING_NS + (start_ns - cache->created_ns) / 100)
+    if (cache->unwinding_ns > FREE_UNWINDING_NS + (cs_now_ns() - cache->created_ns) / 100)
         return cs_native_caller(*return_slot);
+    /* By the wall clock, being descheduled once would use up the allowance, and cost seconds of stacks. */
+    uint64_t start_cpu_ns = cs_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     unsigned count = cs_unwind((uintptr_t)(return_slot + 1), frames, MAX_NATIVE_FRAMES);
     count = count_plain(frames, count, return_slot);
     if (!count || frames[0].stack != (uintptr_t)(return_slot + 1)) {
@@ -132,7 +133,7 @@ static uint32_t learn(struct cs_stack_cache *cache, const uintptr_t *return_slot
             next = (uint32_t)((const uintptr_t *)frames[i + 1].stack - 1 - return_slot);
         *find_step(cache, hash) = (struct step){(uint32_t)(hash >> 32), next};
     }
-    cache->unwinding_ns += cs_now_ns() - start_ns;
+    cache->unwinding_ns += cs_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_cpu_ns;
     return id;
 }
 
