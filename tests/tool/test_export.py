@@ -49,7 +49,7 @@ def test_chrome_slices_nest_on_each_track(each_trace):
             ends.append(start - minus_duration)
 
 
-@pytest.mark.skipif(not os.environ.get("COLDSPOT_TEST_PERFETTO"), reason="COLDSPOT_TEST_PERFETTO is not set")
+@pytest.mark.skipif(not os.environ.get("COLDSPOT_TEST_PERFETTO"), reason="tools/test fetches it with micromamba")
 @pytest.mark.parametrize("each_trace", ["torch_first_conv", "gpu_time", "overlapping"], indirect=True)
 def test_perfetto_loads_every_slice(each_trace, page):
     from perfetto_engine import Engine
