@@ -3,19 +3,13 @@
 #include "decode/decoders.h"
 #include "decode/nvidia.h"
 #include "device.h"
-#include "loads.h"
 #include "nvtx.h"
 #include "record/clock.h"
 #include "record/define.h"
 #include "record/python.h"
-#include "route/imports.h"
 #include "session.h"
 
-#include <errno.h>
 #include <sys/resource.h>
-
-/* Passed on beyond what a signature lists, in case a minor release adds an argument. */
-#define SPARE_STACK_WORDS 2
 
 #define SLOW_NESTED_NS (100 * CS_US)
 #define SLOW_NESTED_SETUP_NS (10 * CS_US)
@@ -25,27 +19,21 @@
 
 #define DISK_BLOCK_BYTES 512
 
-static const uintptr_t *return_slot_of(const struct cs_call *call)
+static __attribute__((cold, noinline)) uint32_t define_api(struct cs_slot *slot)
 {
-    return &call->registers->return_address;
-}
-
-static uint64_t invoke(const struct cs_slot *slot, const void *function, const struct cs_registers *registers)
-{
-    return cs_invoke(function, registers, slot->signature.stack_words + SPARE_STACK_WORDS);
-}
-
-static uint32_t api_id(struct cs_slot *slot)
-{
-    uint32_t id = __atomic_load_n(&slot->api_id, __ATOMIC_RELAXED);
     char name[80];
 
-    if (id)
-        return id;
     cs_api_plain_name(slot->api, name, sizeof name);
-    id = cs_define_api(name, cs_library_name(slot->api->library));
+    uint32_t id = cs_define_api(name, cs_library_name(slot->api->library));
     __atomic_store_n(&slot->api_id, id, __ATOMIC_RELAXED);
     return id;
+}
+
+static inline uint32_t api_id(struct cs_slot *slot)
+{
+    uint32_t id = __atomic_load_n(&slot->api_id, __ATOMIC_RELAXED);
+
+    return id ? id : define_api(slot);
 }
 
 static struct cs_timed_call timed(const struct cs_call *call)
@@ -179,6 +167,18 @@ static void record_nested(struct cs_call *call)
         put_nested(call - 1, key, &times);
 }
 
+static inline void find_python_site(struct cs_call *call)
+{
+    struct cs_key *key = &call->key;
+
+    key->range = cs_current_range();
+    key->python = cs_python_stack();
+    if (!key->python && call->thread->is_autograd) {
+        key->python = cs_python_backward_stack();
+        key->flags |= key->python ? CS_KEY_BORROWED : 0;
+    }
+}
+
 /* Under Python the line that matters is Python's, and the native frames are walked only for a slow call. */
 static void find_site(struct cs_call *call)
 {
@@ -188,23 +188,28 @@ static void find_site(struct cs_call *call)
 
     if (cs_has_trait(call, CS_TRAIT_CHATTER) && call->duration_ns < SLOW_CHATTER_NS && !(key->flags & CS_KEY_BUILDS))
         return;
-    key->range = cs_current_range();
-    key->python = cs_python_stack();
-    if (!key->python && thread->is_autograd) {
-        key->python = cs_python_backward_stack();
-        key->flags |= key->python ? CS_KEY_BORROWED : 0;
-    }
+    find_python_site(call);
     if (!key->python || (call->duration_ns >= 10 * SLOW_NS && !waits && call->has_nested))
-        key->native = cs_native_stack(&thread->stacks, return_slot_of(call));
+        key->native = cs_native_stack(&thread->stacks, cs_return_slot_of(call));
     else
         key->native = cs_native_caller(call->return_address);
 }
 
-static void record_outermost(struct cs_call *call)
+static inline void put_outermost(struct cs_call *call, uint32_t key_id, bool cold)
+{
+    struct cs_thread *thread = call->thread;
+    struct cs_timed_call times = timed(call);
+
+    cs_lane_put_call(thread->lane, key_id, &times, call->hash, cold);
+    cs_lane_set_running(thread->lane, 0, 0);
+    thread->last_end_ns = call->start_ns + call->duration_ns;
+}
+
+/* Returns the id of its key. */
+static uint32_t record_outermost(struct cs_call *call)
 {
     struct cs_thread *thread = call->thread;
     struct cs_key *key = &call->key;
-    struct cs_timed_call times = timed(call);
 
     key->api = (uint16_t)api_id(call->slot);
     if (belongs_to_a_context(key->role))
@@ -225,139 +230,67 @@ static void record_outermost(struct cs_call *call)
     bool is_work = cs_role_is_work(key->role), prepares = cold && !is_work;
     cold |= is_work && thread->awaits_work;
     thread->awaits_work = prepares || (thread->awaits_work && !is_work);
-    cs_lane_put_call(thread->lane, id, &times, call->hash, cold);
-    cs_lane_set_running(thread->lane, 0, 0);
-    thread->last_end_ns = call->start_ns + call->duration_ns;
+    put_outermost(call, id, cold);
     if (thread->hashing_ns)
         cs_note_hashing(thread, thread->last_end_ns);
     if (key->context && cs_session_settings()->gpu_time)
         cs_device_start();
+    return id;
 }
 
-static void leave_abandoned_calls(struct cs_thread *thread, const uintptr_t *here)
+__attribute__((noinline)) uint32_t cs_call_record(struct cs_call *call)
 {
-    while (thread->depth) {
-        const struct cs_call *open = &thread->calls[thread->depth - 1];
-        if (cs_frame_is_live(return_slot_of(open), open->return_address, here))
-            break;
-        thread->depth--;
-    }
+    decode(call);
+    if (cs_is_outermost(call))
+        return record_outermost(call);
+    record_nested(call);
+    return 0;
 }
 
-static struct cs_call *enter(struct cs_thread *thread, struct cs_slot *slot, const struct cs_registers *registers)
+/* Everything that decides the key of a plain launch, as it comes and before anything is looked up. */
+static inline uint64_t fingerprint_launch(struct cs_call *call)
 {
-    if (cs_open_load.return_slot)
-        cs_load_settle(&registers->return_address, false);
-    leave_abandoned_calls(thread, &registers->return_address);
-    if (thread->depth == CS_MAX_DEPTH)
-        return NULL;
-    struct cs_call *call = &thread->calls[thread->depth];
-    call->thread = thread;
-    call->slot = slot;
-    call->registers = registers;
-    call->return_address = registers->return_address;
-    call->amount = call->hash = 0;
-    call->key = (struct cs_key){.role = slot->api->role};
-    call->has_nested = call->has_copy = false;
-    thread->busy = true;
-    if (slot->api->decoder->before)
-        slot->api->decoder->before(call);
-    call->start_ns = cs_ticker_now(&thread->ticker);
-    if (!thread->depth) {
-        if (call->start_ns - thread->last_end_ns >= LONG_GAP_NS) {
-            sample_usage(thread);
-            call->start_ns = thread->usage_ns;
-        }
-        cs_lane_set_running(thread->lane, api_id(slot), call->start_ns);
-    }
-    thread->depth++;
-    thread->busy = false;
-    return call;
+    struct cs_key *key = &call->key;
+
+    key->api = (uint16_t)api_id(call->slot);
+    cs_decode_launch_stream(call);
+    find_python_site(call);
+    uint64_t native =
+        key->python ? call->return_address : cs_native_stack(&call->thread->stacks, cs_return_slot_of(call));
+    uint64_t kernel = cs_mix(cs_mix(cs_argument(call, CS_ARG_FUNC), 1), (uintptr_t)call->function);
+    uint64_t site = cs_mix(cs_mix(native, 2), key->python | (uint64_t)key->range << 32);
+    uint64_t queue = cs_mix(cs_mix(key->stream, 3), cs_current_context());
+    uint64_t api = cs_mix(key->api, cs_kernel_epoch() << 16);
+
+    return cs_mix(kernel + 3 * site + 5 * queue, api);
 }
 
-static void leave(struct cs_call *call, uint64_t end_ns, uint64_t result)
+void cs_call_record_launch(struct cs_call *call)
 {
     struct cs_thread *thread = call->thread;
 
-    if (cs_open_load.return_slot)
-        cs_load_settle(return_slot_of(call), false);
-    thread->busy = true;
-    thread->depth = (unsigned)(call - thread->calls);
-    call->duration_ns = end_ns - call->start_ns;
-    call->key.status = cs_has_trait(call, CS_TRAIT_VALUE) ? 0 : (uint32_t)result;
-    if (call->slot->library) {
-        decode(call);
-        if (thread->depth)
-            record_nested(call);
-        else
-            record_outermost(call);
-    } else if (!thread->depth) {
-        cs_lane_set_running(thread->lane, 0, 0);
+    if (call->key.status || call->has_nested || call->duration_ns >= SLOW_NS || thread->awaits_work ||
+        cs_any_capture()) {
+        cs_call_record(call);
+        return;
     }
-    thread->busy = false;
+    uint64_t fingerprint = fingerprint_launch(call);
+    struct cs_known_launch *known = &thread->launches[(fingerprint >> 32) % CS_KNOWN_LAUNCHES];
+    if (known->fingerprint == fingerprint && known->key_id)
+        put_outermost(call, known->key_id, false);
+    else
+        *known = (struct cs_known_launch){fingerprint, cs_call_record(call)};
 }
 
-static bool is_runtimes_launch(const struct cs_thread *thread, const struct cs_slot *slot,
-                               const struct cs_registers *registers)
+void cs_call_begin(struct cs_call *call)
 {
-    const struct cs_call *parent = &thread->calls[thread->depth - 1];
+    struct cs_thread *thread = call->thread;
 
-    return slot->api->role == CS_ROLE_LAUNCH && parent->key.role == CS_ROLE_LAUNCH && !slot->import &&
-           cs_frame_is_live(return_slot_of(parent), parent->return_address, &registers->return_address);
-}
-
-/* The commonest nested call is only the runtime's launch over again. It gives the kernel's name, and is not timed. */
-static uint64_t pass_launch(struct cs_thread *thread, struct cs_slot *slot, const struct cs_registers *registers)
-{
-    struct cs_call *parent = &thread->calls[thread->depth - 1];
-    void *function = (void *)registers->integers[slot->signature.places[CS_ARG_FUNC]];
-    uint64_t result = invoke(slot, slot->real, registers);
-
-    if (!(uint32_t)result && thread == cs_this_thread && slot->api->library == CS_LIBRARY_DRIVER) {
-        thread->busy = true;
-        parent->key.subject = cs_kernel_subject(function);
-        thread->busy = false;
+    if (call->start_ns - thread->last_end_ns >= LONG_GAP_NS) {
+        sample_usage(thread);
+        call->start_ns = thread->usage_ns;
     }
-    return result;
-}
-
-uint64_t cs_intercept(unsigned index, const struct cs_registers *registers)
-{
-    struct cs_slot *slot = &cs_slots[index];
-    int *error = &errno, saved = *error;
-
-    /* The jump through the import is no load that a race detector sees, so this pairs with the slot's last store. */
-    (void)__atomic_load_n(&slot->api, __ATOMIC_ACQUIRE);
-    if (slot->import) {
-        void *target = cs_import_bind(slot);
-        if (target && !cs_slot_at(target))
-            return invoke(slot, target, registers);
-        slot = target ? cs_slot_at(target) : slot;
-    }
-    struct cs_thread *thread = cs_this_thread ? cs_this_thread : cs_thread_begin();
-    if (slot->signature.traits & CS_TRAIT_WATCHED) {
-        if (thread && !thread->busy && !thread->is_autograd)
-            cs_python_watch_backward();
-        thread = NULL;
-    }
-    *error = saved;
-    if (thread && thread->depth && !thread->busy && is_runtimes_launch(thread, slot, registers))
-        return pass_launch(thread, slot, registers);
-    struct cs_call *call = thread && !thread->busy ? enter(thread, slot, registers) : NULL;
-    *error = saved;
-    uint64_t result = invoke(slot, slot->real, registers);
-    if (!call && !slot->import)
-        return result;
-    uint64_t end_ns = call ? cs_ticker_now(&thread->ticker) : 0;
-    saved = *error;
-    struct cs_slot *bound = slot->import ? cs_slot_at(cs_import_adopt(slot)) : slot;
-    /* The thread differs in a child that was forked during the call, and the call where a coroutine took its place. */
-    if (call && thread == cs_this_thread && call->registers == registers) {
-        call->slot = bound ? bound : slot;
-        leave(call, end_ns, result);
-    }
-    *error = saved;
-    return result;
+    cs_lane_set_running(thread->lane, api_id(call->slot), call->start_ns);
 }
 
 void cs_call_note_copy(struct cs_call *call, uint32_t detail, uint64_t bytes)
@@ -376,7 +309,7 @@ bool cs_call_note_load(const char *path, uint64_t start_ns, uint64_t duration_ns
     if (!thread || thread->busy || !thread->depth)
         return false;
     struct cs_call *parent = &thread->calls[thread->depth - 1];
-    if (parent->start_ns > start_ns || return_slot_of(parent) <= return_slot)
+    if (parent->start_ns > start_ns || cs_return_slot_of(parent) <= return_slot)
         return false;
     thread->busy = true;
     struct cs_key key = {

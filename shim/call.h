@@ -1,4 +1,4 @@
-/* One intercepted call, from its entry to its record. */
+/* One intercepted call, and how it is recorded. */
 #pragma once
 
 #include "record/lane.h"
@@ -8,6 +8,7 @@
 
 #define CS_MAX_DEPTH 8
 #define CS_PENDING_DOWNLOADS 4
+#define CS_KNOWN_LAUNCHES 512
 
 struct cs_thread;
 
@@ -16,6 +17,7 @@ struct cs_call {
     struct cs_slot *slot;
     const struct cs_registers *registers;
     uintptr_t return_address;
+    void *function; /* of the driver's launch beneath a runtime's */
     uint64_t start_ns;
     uint64_t duration_ns;
     uint64_t amount;
@@ -30,6 +32,11 @@ struct cs_span {
     uint64_t bytes;
 };
 
+struct cs_known_launch {
+    uint64_t fingerprint;
+    uint32_t key_id;
+};
+
 struct cs_thread {
     struct cs_lane *lane;
     struct cs_stack_cache *stacks;
@@ -42,8 +49,9 @@ struct cs_thread {
     uint64_t usage_ns;
     struct cs_usage usage;
     uint64_t hashing_ns; /* spent after the current call, and yet to be recorded */
-    struct cs_span downloads[CS_PENDING_DOWNLOADS];
     struct cs_call calls[CS_MAX_DEPTH];
+    struct cs_span downloads[CS_PENDING_DOWNLOADS];
+    struct cs_known_launch launches[CS_KNOWN_LAUNCHES];
 };
 
 static inline uint64_t cs_argument_at(const struct cs_call *call, unsigned place)
@@ -83,12 +91,26 @@ static inline bool cs_is_outermost(const struct cs_call *call)
     return call == call->thread->calls;
 }
 
+static inline const uintptr_t *cs_return_slot_of(const struct cs_call *call)
+{
+    return &call->registers->return_address;
+}
+
 /* Whether the call whose return address was at slot is still in progress, seen from a call whose own is at here. An
  * exception or longjmp ends a call without our knowing. A slot that is far away is on another stack, perhaps freed. */
 static inline bool cs_frame_is_live(const uintptr_t *slot, uintptr_t return_address, const uintptr_t *here)
 {
     return slot > here && slot - here < (1 << 20) && *slot == return_address;
 }
+
+/* For an outermost call that is about to be made. May move its start_ns on. */
+void cs_call_begin(struct cs_call *call);
+
+/* For a call that has returned. Gives the id of an outermost call's key. */
+uint32_t cs_call_record(struct cs_call *call);
+
+/* The same for an outermost launch. One that the thread has made before is not decoded again. */
+void cs_call_record_launch(struct cs_call *call);
 
 void cs_call_set_stream(struct cs_call *call, uint64_t stream);
 

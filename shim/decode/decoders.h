@@ -17,8 +17,10 @@ extern const struct cs_decoder cs_decode_copy, cs_decode_copy_2d, cs_decode_copy
 extern const struct cs_decoder cs_decode_backend_create, cs_decode_backend_destroy, cs_decode_backend_set,
     cs_decode_backend_get, cs_decode_backend_finalize, cs_decode_backend_execute;
 
-/* The subject that is the name of a function or kernel which the driver has just accepted. Keeps errno. */
-uint32_t cs_kernel_subject(void *function);
+void cs_decode_launch_stream(struct cs_call *call);
+
+/* Changes whenever a known function's handle may have come to mean another kernel. */
+uint64_t cs_kernel_epoch(void);
 
 /* A small number that stands for a CUDA event. */
 uint64_t cs_event_number(uint64_t event);

@@ -4,7 +4,6 @@
 #include "record/define.h"
 
 #include <elf.h>
-#include <errno.h>
 #include <stdio.h>
 
 #define XXH_INLINE_ALL
@@ -14,13 +13,18 @@
 #define FATBIN_MAGIC 0xba55ed50U
 #define FATBIN_WRAPPER_MAGIC 0x466243b1U
 
-static uint64_t unloads;
+static uint64_t epoch;
 static uint64_t graph_count;
+
+uint64_t cs_kernel_epoch(void)
+{
+    return __atomic_load_n(&epoch, __ATOMIC_RELAXED);
+}
 
 /* A name that the driver had to be asked for is trusted only until the next unload, which frees handles for reuse. */
 static uint64_t asked_hash(const void *function)
 {
-    return cs_mix(cs_mix(CS_MEMO_FUNCTION + 1, __atomic_load_n(&unloads, __ATOMIC_RELAXED)), (uintptr_t)function);
+    return cs_mix(cs_mix(CS_MEMO_FUNCTION + 1, cs_kernel_epoch()), (uintptr_t)function);
 }
 
 static uint64_t told_hash(const void *function)
@@ -34,7 +38,6 @@ static __attribute__((noinline)) uint32_t ask_name(void *function)
     const struct cs_library *cuda = cs_driver();
     const char *name = NULL;
     char unnamed[40];
-    int saved = errno;
 
     if ((!cuda->cuFuncGetName || cuda->cuFuncGetName(&name, function)) &&
         (!cuda->cuKernelGetName || cuda->cuKernelGetName(&name, function)))
@@ -42,11 +45,10 @@ static __attribute__((noinline)) uint32_t ask_name(void *function)
     snprintf(unnamed, sizeof unnamed, "kernel at %p", function);
     uint32_t subject = cs_define_named_subject(name ? name : unnamed);
     cs_memo_offer(asked_hash(function), subject);
-    errno = saved;
     return subject;
 }
 
-uint32_t cs_kernel_subject(void *function)
+static uint32_t kernel_subject(void *function)
 {
     uint64_t subject = cs_memo_get(told_hash(function));
 
@@ -60,23 +62,26 @@ static void decode_function(struct cs_call *call)
     const char *name = cs_pointer(call, CS_ARG_NAME);
     void *const *found = cs_pointer(call, CS_ARG_OUT);
 
-    call->key.subject = name ? cs_define_named_subject(name) : cs_kernel_subject(cs_pointer(call, CS_ARG_FUNC));
-    if (found)
-        cs_memo_offer(told_hash(*found), call->key.subject);
+    call->key.subject = name ? cs_define_named_subject(name) : kernel_subject(cs_pointer(call, CS_ARG_FUNC));
+    if (!found)
+        return;
+    uint64_t before = cs_memo_get(told_hash(*found));
+    cs_memo_offer(told_hash(*found), call->key.subject);
+    if (before && before != call->key.subject)
+        __atomic_fetch_add(&epoch, 1, __ATOMIC_RELAXED);
 }
 
-static void decode_config(struct cs_call *call)
+void cs_decode_launch_stream(struct cs_call *call)
 {
     const struct cs_launch_config *config = cs_pointer(call, CS_ARG_CONFIG);
 
-    if (config)
-        cs_call_set_stream(call, (uintptr_t)config->stream);
+    cs_call_set_stream(call, config ? (uintptr_t)config->stream : cs_argument(call, CS_ARG_STREAM));
 }
 
 static void decode_launch(struct cs_call *call)
 {
-    decode_config(call);
-    call->key.subject = cs_kernel_subject(cs_pointer(call, CS_ARG_FUNC));
+    cs_decode_launch_stream(call);
+    call->key.subject = kernel_subject(cs_pointer(call, CS_ARG_FUNC));
 }
 
 /* The driver's launch has named the kernel, unless it went unseen. Then the host's stub tells kernels apart. */
@@ -86,7 +91,9 @@ static void decode_runtime_launch(struct cs_call *call)
     struct cs_object object;
     char name[160];
 
-    decode_config(call);
+    cs_decode_launch_stream(call);
+    if (call->function)
+        call->key.subject = kernel_subject(call->function);
     if (!call->key.subject)
         call->key.subject = cs_find_subject(stub);
     if (call->key.subject || !cs_memo_has_room())
@@ -142,7 +149,7 @@ static void decode_module(struct cs_call *call)
 static void decode_unload(struct cs_call *call)
 {
     (void)call;
-    __atomic_fetch_add(&unloads, 1, __ATOMIC_RELAXED);
+    __atomic_fetch_add(&epoch, 1, __ATOMIC_RELAXED);
 }
 
 static void decode_graph_build(struct cs_call *call)

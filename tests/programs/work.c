@@ -300,6 +300,25 @@ static void parallel(long count)
         CHECK(pthread_join(threads[i], NULL));
 }
 
+/* One line, at which each thing that tells launches apart changes in turn, and changes back. */
+static void one_line(long count)
+{
+    char name[] = "first";
+    struct kernel reused = {name, NULL};
+
+    for (long i = 0; i < 8 * count; i++) {
+        long step = i / count;
+        if (i == 7 * count) {
+            __typeof__(cuModuleGetFunction) *get = dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuModuleGetFunction");
+            void *same_handle;
+            memcpy(name, "later", sizeof name);
+            CHECK(get(&same_handle, NULL, name));
+        }
+        CHECK(cudaSetDevice(step == 3));
+        LAUNCH_ON(step == 5 ? (void *)0x1000 : NULL, step == 1 ? &shift : &reused, 0);
+    }
+}
+
 static void look_only(long unused)
 {
     int count;
@@ -321,5 +340,5 @@ static void by_dlsym(long count)
 SCENARIOS(SCENARIO(launches), SCENARIO(two_lines), SCENARIO(inlined), SCENARIO(convolution), SCENARIO(descriptors),
           SCENARIO(many_shapes), SCENARIO(steady_shapes), SCENARIO(same_plans), SCENARIO(growing_plans),
           SCENARIO(handle_on_each_gpu), SCENARIO(copies), SCENARIO(large_downloads), SCENARIO(same_bytes),
-          SCENARIO(streams), SCENARIO(stalls), SCENARIO(late_kernel), SCENARIO(parallel), SCENARIO(look_only),
-          SCENARIO(by_dlsym))
+          SCENARIO(streams), SCENARIO(stalls), SCENARIO(late_kernel), SCENARIO(parallel), SCENARIO(one_line),
+          SCENARIO(look_only), SCENARIO(by_dlsym))

@@ -124,6 +124,19 @@ def test_streams_events_and_capture(trace):
     assert events == [("cuEventRecord", "1", "0x1000"), ("cuStreamWaitEvent", "1", "0x2000")]
 
 
+@pytest.mark.parametrize("program", ["work_now", "work_static"])
+def test_launches_from_one_line_are_told_apart(program, trace):
+    record(trace, PROGRAMS / program, "one_line", 4)
+    rows = [row for row in report(trace)["configurations"] if "Launch" in row["api"]]
+    assert {(row["description"], row["context"]): row["calls"] for row in rows} == {
+        ("first", 0): 20,
+        ("shift", 0): 4,
+        ("first", 1): 4,
+        ("later", 0): 4,
+    }
+    assert len(re.findall(r"LaunchKernel .*stream=0x1000", coldspot("dump", trace).stdout)) == 4
+
+
 def test_a_failed_start_gives_its_error(trace):
     record(trace, PROGRAMS / "work_lazy", "look_only", env={"FAKE_NO_DEVICE": 1})
     (finding,) = findings(report(trace), "no-gpu-work")
