@@ -104,8 +104,9 @@ static void advise(struct cs_findings *findings, const struct cs_setup_sum *sum,
     else if (calls_cudnn && cs_starts_with(cudnn, "9."))
         cs_append(&finding->fix, " On cuDNN 9 only a real call helps: the cudnn*VersionCheck() functions do not.");
     if (model->framework == CS_PYTORCH && sum->causes.ns[CS_CAUSE_AUTOTUNE] && !cs_saving_of(findings, CS_SHAPE_CHURN))
-        cs_append(&finding->fix, " Part of it is the search that torch.backends.cudnn.benchmark asks for, which a long "
-                                 "run with steady shapes earns back.");
+        cs_append(&finding->fix,
+                  " Part of it is the search that torch.backends.cudnn.benchmark asks for, which may "
+                  "find faster kernels: with steady shapes, time a step both ways before you turn it off.");
     if (2 * sum->causes.ns[CS_CAUSE_DISK] >= finding->cost_ns)
         cs_append(&finding->fix,
                   " The disk's part goes away on the next run, while the libraries stay in the page cache.");

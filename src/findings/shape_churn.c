@@ -10,6 +10,22 @@ static const struct cs_family *family_of(const struct cs_model *model, size_t co
     return NULL;
 }
 
+/* One input's size runs through many layers. The first of them has the sizes that the user knows. */
+static const struct cs_family *first_layer(struct cs_model *model, const struct cs_family *costliest)
+{
+    const struct cs_config *config = &model->configs.items[costliest->configs.items[0]];
+    size_t operation = strcspn(config->description, " ") + 1;
+
+    CS_EACH(family, model->families) {
+        const struct cs_config *other = &model->configs.items[family->configs.items[0]];
+        if (family->configs.count == costliest->configs.count &&
+            !strncmp(other->description, config->description, operation) &&
+            cs_site_of(&model->sites, other->key) == cs_site_of(&model->sites, config->key))
+            return family;
+    }
+    return costliest;
+}
+
 /* Arrivals are placed by the work done before them, not by the clock, which they themselves slow. */
 static const char *trend(const struct cs_model *model)
 {
@@ -45,12 +61,12 @@ static void advise(struct cs_findings *findings, const struct cs_setup_sum *sum,
 
 void cs_find_shape_churn(struct cs_findings *findings)
 {
-    const struct cs_model *model = findings->model;
+    struct cs_model *model = findings->model;
     struct cs_setup_sum sum = cs_sum_recurring(findings, CS_NEW_SHAPE);
     struct cs_finding *finding = cs_add_setup_finding(findings, CS_SHAPE_CHURN, &sum, cs_least_recurring_ns(findings));
 
     if (finding) {
-        const struct cs_family *family = family_of(model, sum.config);
+        const struct cs_family *family = first_layer(model, family_of(model, sum.config));
         const struct cs_config *known = &model->configs.items[family->configs.items[0]];
         size_t shapes = family->configs.count - 1;
         char *name = cs_short_name(known);

@@ -29,7 +29,7 @@ void cs_find_tiny_transfers(struct cs_findings *findings)
               CS_NUMBER(tally.sum.calls), CS_BYTES(tally.sum.bytes / tally.sum.calls),
               CS_TIME(tally.cost_ns / tally.sum.calls), CS_BYTES(tally.sum.bytes));
     cs_mention_other_sites(finding, &tally);
-    cs_append(&finding->fix, "%s Pinning the memory will not help.",
+    cs_append(&finding->fix, "%s Pinning the memory will not help much.",
               up ? "Upload all of the data in one copy, and slice it on the GPU."
                  : CS_ADVICE(findings, "Gather the values on the GPU, and bring them down in one copy.",
                              [CS_PYTORCH] =

@@ -23,6 +23,7 @@ static bool any_fixed(const json_t *findings)
 static void put_verdict(const struct cs_terminal *terminal, const json_t *diff)
 {
     double saved = cs_number(diff, "saved_seconds"), predicted = cs_number(diff, "predicted_seconds");
+    double cold = cs_number(diff, "cold_start_seconds");
     const json_t *caveats = json_object_get(diff, "caveats"), *wall = json_object_get(diff, "wall");
 
     fputs(terminal->bold, terminal->out);
@@ -33,9 +34,9 @@ static void put_verdict(const struct cs_terminal *terminal, const json_t *diff)
     else if (is(diff, "better") && predicted > 0 && !any_fixed(json_object_get(diff, "findings")))
         cs_put_wrapped(terminal, "", "The second run is faster by %s. Its findings are smaller by %s, but still there.",
                        CS_TIME(saved * 1e9), CS_TIME(predicted * 1e9));
-    else if (is(diff, "better") && predicted > 0)
-        cs_put_wrapped(terminal, "", "The fix worked: it saved %s, and %s was predicted.", CS_TIME(saved * 1e9),
-                       CS_TIME(predicted * 1e9));
+    else if (is(diff, "better") && predicted > 0 && saved > cold)
+        cs_put_wrapped(terminal, "", "The fix worked: it saved %s, and %s was predicted.",
+                       CS_TIME((saved - cold) * 1e9), CS_TIME(predicted * 1e9));
     else if (!is(diff, "same"))
         cs_put_wrapped(terminal, "", "The second run is %s by %s.", saved > 0 ? "faster" : "slower",
                        CS_TIME(fabs(saved) * 1e9));
@@ -45,6 +46,10 @@ static void put_verdict(const struct cs_terminal *terminal, const json_t *diff)
     else
         cs_put_wrapped(terminal, "", "No change beyond the noise between two runs.");
     fputs(terminal->plain, terminal->out);
+    if (cold > 0)
+        cs_put_wrapped(terminal, "",
+                       "Cold starts are shorter by %s, which may only be a cache that the first run filled.",
+                       CS_TIME(cold * 1e9));
     if (is(diff, "same") && !is(wall, "same"))
         cs_put_wrapped(terminal, "",
                        "The whole runs differ by %s, but outside the GPU's work: in imports, the driver's start, the "

@@ -244,6 +244,17 @@ static double measured_seconds(const json_t *first, const json_t *steady)
     return fabs(sum) < fabs(apart) ? sum : apart;
 }
 
+/* A line's cold start also shrinks when the first run has filled a compiler's cache, so no fix gets the credit. */
+static double cold_start_seconds(const json_t *changes, const json_t *first, double measured)
+{
+    double seconds = 0;
+
+    CS_EACH_ROW(row, changes)
+        if (is_cold_start(row) && !strchr(cs_text(row, "id"), '/') && !strcmp(cs_text(row, "change"), "better"))
+            seconds += cs_number(row, "saved_seconds");
+    return MAX(0, MIN(seconds, MIN(beyond_noise(first), measured)));
+}
+
 /* Imports and the driver's start vary by more than many a fix saves, so the verdict rests on the time after them. */
 json_t *cs_report_diff(const json_t *before, const json_t *after)
 {
@@ -254,10 +265,10 @@ json_t *cs_report_diff(const json_t *before, const json_t *after)
     double measured = measured_seconds(first, steady);
     const char *outcome = measured == 0 ? "same" : (measured > 0 ? "better" : "worse");
 
-    return json_pack("{si ss ss ss sf sf so so so so so so}", "schema", CS_SCHEMA, "before", cs_text(before, "trace"),
-                     "after", cs_text(after, "trace"), "change", outcome, "saved_seconds", measured,
-                     "predicted_seconds", predicted_seconds(before, findings), "caveats",
-                     caveats_of(before, after, measured != 0 && beyond_noise(steady) == 0), "wall", wall, "first_work",
-                     first, "steady", steady, "findings", findings, "configurations",
-                     diff_configurations(before, after));
+    return json_pack(
+        "{si ss ss ss sf sf sf so so so so so so}", "schema", CS_SCHEMA, "before", cs_text(before, "trace"), "after",
+        cs_text(after, "trace"), "change", outcome, "saved_seconds", measured, "cold_start_seconds",
+        cold_start_seconds(findings, first, measured), "predicted_seconds", predicted_seconds(before, findings),
+        "caveats", caveats_of(before, after, measured != 0 && beyond_noise(steady) == 0), "wall", wall, "first_work",
+        first, "steady", steady, "findings", findings, "configurations", diff_configurations(before, after));
 }

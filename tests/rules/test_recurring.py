@@ -38,6 +38,13 @@ def test_shape_churn_names_the_dimension_and_its_range(trace):
     assert "benchmark" not in finding["fix"]
 
 
+def test_shape_churn_gives_the_sizes_of_the_first_layer(trace):
+    process = Process(framework="torch").start_cuda()
+    for size in range(100, 111):
+        step(step(process, conv(size)), conv(size - 2, "64x64x3x3"), 90 * MS)
+    assert "height and width from 100 to 110" in only(process, trace, "shape-churn")["evidence"]
+
+
 def test_shapes_that_died_out(trace):
     process = Process().start_cuda()
     for size in range(100, 120):

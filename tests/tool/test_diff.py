@@ -42,6 +42,13 @@ def test_a_fix_is_set_beside_its_prediction(compare):
     assert diff["text"].startswith("The fix worked: it saved 800 ms, and ")
 
 
+def test_a_cache_that_the_first_run_filled_is_not_the_fixs_doing(compare):
+    diff = compare(training(new_shapes=8), padded(plan_ns=10 * MS))
+    assert (diff["saved_seconds"], diff["cold_start_seconds"]) == pytest.approx((0.89, 0.09), rel=0.01)
+    assert diff["text"].startswith("The fix worked: it saved 800 ms, and ")
+    assert "Cold starts are shorter by 90 ms" in diff["text"]
+
+
 def test_a_finding_that_only_shrinks_is_not_fixed(compare):
     diff = compare(training(new_shapes=8), training(new_shapes=8, plan_ns=50 * MS))
     assert changed(diff["findings"]) == {"shape-churn": "better"}

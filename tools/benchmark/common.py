@@ -42,6 +42,8 @@ def interleave(rounds: int, *trials: Callable[[], float]) -> list[list[float]]:
 
 def with_interval(values: Sequence[float], digits: int = 3) -> str:
     """The median, and its 95% interval by the bootstrap."""
+    if len(values) == 1:
+        return f"{values[0]:.{digits}f} (one run)"
     chance = random.Random(0)
     medians = sorted(statistics.median(chance.choices(values, k=len(values))) for _ in range(RESAMPLES))
     low, high = medians[RESAMPLES // 40], medians[-RESAMPLES // 40]

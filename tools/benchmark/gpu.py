@@ -76,7 +76,6 @@ class Worker:
         for pid in {self.process.pid, self.pid}:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
-        self.process.wait()
 
 
 def race(workers: Sequence[Worker], turn_seconds: float) -> list[float]:
@@ -161,6 +160,8 @@ def steady_state(case: str, rounds: int, peer_rounds: int, scratch: Path) -> Non
     finally:
         for worker in [*workers, *others.values()]:
             worker.stop()
+        for worker in [*workers, *others.values()]:
+            worker.process.wait()
 
 
 def cold_start(name: str, command: Command, pattern: str, rounds: int, scratch: Path) -> None:
