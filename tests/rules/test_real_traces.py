@@ -8,18 +8,29 @@ DIAGNOSES = {
     "attention_lengths": ("shape-churn", 1.418),
     "busy_then_read": None,
     "cache_churn": ("allocation-churn", 0.208),
+    "constant_reupload": ("repeated-upload", 1.060),
     "cpu_only": ("no-gpu-work", None),
+    "cupy_downloads": ("pageable-transfers", 0.659),
+    "cupy_no_pool": ("allocation-churn", 0.185),
+    "cupy_source_constant": ("recompile", 0.934),
+    "fft_lengths": ("shape-churn", 2.802),
     "first_conv": None,
     "gpu_time": ("sync-stall", 0.765),
     "handle_per_call": ("repeated-setup", 0.284),
+    "inference_loop": None,
     "item_each_step": ("sync-stall", 0.765),
     "jax_shapes": ("recompile", 2.746),
+    "loader_with_workers": None,
+    "loader_without_workers": ("host-bound", 1.750),
     "numba_round_trip": ("round-trip", None),
     "pageable_uploads": ("pageable-transfers", None),
     "ptx_jit": ("ptx-jit", 1.006),
     "query_per_launch": ("slow-query", 0.757),
     "slow_loader": ("host-bound", None),
+    "small_lstm_folded": ("launch-bound", None),
+    "torch_compile": None,
     "torch_first_conv": None,
+    "torch_graph": None,
     "two_streams": None,
 }
 
@@ -47,5 +58,5 @@ def test_the_backward_pass_points_to_the_users_line():
 def test_native_lines_come_with_the_trace():
     document = report(TRACES / "first_conv")
     (conv,) = (row for row in document["configurations"] if row["api"] == "cudnnConvolutionForward")
-    assert (conv["calls"], conv["site"]["function"], conv["site"]["line"]) == (5, "main", 56)
+    assert (conv["calls"], conv["site"]["function"], conv["site"]["line"]) == (5, "main", 62)
     assert document["warnings"] == []
