@@ -2,6 +2,7 @@
 #include "findings/rule.h"
 
 #define LEAST_NS CS_MS
+#define LEAST_NOTED_LEAD_NS (500 * CS_MS)
 #define DRIVER_CAUSES (1U << CS_CAUSE_DRIVER_INIT | 1U << CS_CAUSE_CONTEXT)
 
 /* What the driver's start loads, and reads from the disk, belongs with it. */
@@ -40,7 +41,8 @@ static void find_driver_start(struct cs_findings *findings)
     if (finding) {
         const char *loading = cs_trace_fact(findings->model->trace, "env.CUDA_MODULE_LOADING");
         finding->topic = "cuda";
-        finding->title = cs_copy("The first CUDA call starts the driver and a context");
+        finding->title = cs_format("The first CUDA call starts the driver%s",
+                                   sum.causes.ns[CS_CAUSE_CONTEXT] ? " and a context" : "");
         cs_append(&finding->evidence, "Every process pays this once, whatever its first call is: %s here.",
                   CS_TIME(finding->cost_ns));
         cs_explain_causes(findings, &sum, &finding->evidence);
@@ -142,6 +144,11 @@ void cs_find_cold_start(struct cs_findings *findings)
         if (finding) {
             describe(findings, &sum, finding);
             advise(findings, &sum, finding);
+        } else if (sum.lead_ns >= LEAST_NOTED_LEAD_NS) {
+            cs_add_note(findings, "compiling", sum.key,
+                        "%s passed on the host before this line loaded code made at run time. It is not counted as "
+                        "set-up, but much of it may be compiling, which a warm-up would move too.",
+                        CS_TIME(sum.lead_ns));
         }
         cs_setup_sum_free(&sum);
     }

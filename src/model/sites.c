@@ -188,7 +188,7 @@ const struct cs_site *cs_site_of(struct cs_sites *sites, const struct cs_key *ke
     if (!find_native(sites, key, &site) && !find_python(sites->trace, key, &site) && !find_offset(sites, key, &site))
         return NULL;
     at = cs_map_intern(&sites->by_place,
-                       cs_mix(cs_mix_text(0, site.file ? site.file : site.module), site.line + site.offset),
+                       cs_mix(cs_mix_text(0, site.module ? site.module : site.file), site.line + site.offset),
                        sites->sites.count);
     if (at == sites->sites.count)
         *CS_PUSH(sites->sites) = memcpy(cs_alloc(1, sizeof site), &site, sizeof site);

@@ -100,6 +100,17 @@ static bool is_taken(struct cs_map *taken, const char *path)
            cs_map_intern(taken, cs_mix(cs_mix(0, status.st_dev), status.st_ino), count) != count;
 }
 
+static char *why_not_found(const struct listing *listing, const char *place, const char *run_id, int status)
+{
+    if (listing->members.count)
+        return cs_format("%s holds no run %s", place, run_id);
+    if (listing->errors.count)
+        return cs_copy(listing->errors.items[0]);
+    if (status)
+        return cs_format("cannot read %s: %s; " HOW_TO_RECORD, place, strerror(-status));
+    return cs_format("%s holds no trace (no " CS_TRACE_SUFFIX " file); " HOW_TO_RECORD, place);
+}
+
 static int take_place(struct cs_run *run, struct cs_map *taken, const char *place, const char *run_id, char **error)
 {
     struct listing listing = {0};
@@ -120,16 +131,8 @@ static int take_place(struct cs_run *run, struct cs_map *taken, const char *plac
     }
     CS_EACH(problem, listing.errors)
         *CS_PUSH(run->warnings) = cs_format("%s; leaving it out", *problem);
-    if (found)
-        status = 0;
-    else if (listing.members.count)
-        *error = cs_format("%s holds no run %s", place, run_id);
-    else if (listing.errors.count)
-        *error = cs_copy(listing.errors.items[0]);
-    else if (status)
-        *error = cs_format("cannot read %s: %s; " HOW_TO_RECORD, place, strerror(-status));
-    else
-        *error = cs_format("%s holds no trace (no " CS_TRACE_SUFFIX " file); " HOW_TO_RECORD, place);
+    if (!found)
+        *error = why_not_found(&listing, place, run_id, status);
     free_listing(&listing);
     return found ? 0 : -ENOENT;
 }

@@ -55,6 +55,16 @@ def test_the_backward_pass_points_to_the_users_line():
     assert {row["site"]["function"] for row in rows} == {"work"}
 
 
+def test_a_slow_compiler_whose_kernels_load_quickly_gets_a_note():
+    (note,) = (note for note in report(TRACES / "torch_compile")["notes"] if note["topic"] == "compiling")
+    assert note["site"]["function"] == "torch_compile"
+
+
+def test_no_context_is_claimed_where_none_was_made():
+    titles = [finding["title"] for finding in report(TRACES / "cpu_only")["findings"]]
+    assert "The first CUDA call starts the driver" in titles
+
+
 def test_native_lines_come_with_the_trace():
     document = report(TRACES / "first_conv")
     (conv,) = (row for row in document["configurations"] if row["api"] == "cudnnConvolutionForward")
