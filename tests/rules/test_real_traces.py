@@ -57,7 +57,7 @@ def test_the_backward_pass_points_to_the_users_line():
 
 def test_a_slow_compiler_whose_kernels_load_quickly_gets_a_note():
     (note,) = (note for note in report(TRACES / "torch_compile")["notes"] if note["topic"] == "compiling")
-    assert note["site"]["function"] == "torch_compile"
+    assert (note["site"]["line"], note["text"].split(" passed")[0]) == (43, "5.99 s")
 
 
 def test_no_context_is_claimed_where_none_was_made():
