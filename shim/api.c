@@ -12,6 +12,7 @@
 #define INDEX_SLOTS 2048U
 #define NAME_BYTES 80
 #define FIRST_UNKNOWN_CUDA 14000U
+#define AUTOGRAD_EXECUTE "_ZN5torch8autograd6Engine7executeE"
 
 #define PASTE(a, b) a##b
 #define LIBRARY_KIND(name) PASTE(CS_LIBRARY_, name)
@@ -59,6 +60,8 @@ const struct cs_api *cs_api_by_symbol(const char *symbol, bool *per_thread)
     const char *stem = symbol[0] == '_' && symbol[1] == '_' ? symbol + 2 : symbol;
     char name[NAME_BYTES];
 
+    if (symbol[0] == '_' && symbol[1] == 'Z') /* the rest of a C++ name lists the arguments, which vary by release */
+        return cs_starts_with(symbol, AUTOGRAD_EXECUTE) ? find(AUTOGRAD_EXECUTE) : NULL;
     if (!(stem[0] == 'c' && stem[1] == 'u') && !(stem[0] == 'n' && (stem[1] == 'v' || stem[1] == 'c')))
         return NULL;
     if (strlen(symbol) >= sizeof name)
@@ -113,6 +116,7 @@ static int find_word(const char *const *words, size_t count, const char *word, s
 }
 
 struct placer {
+    const char *text;
     unsigned registers;
     unsigned stack_words;
 };
@@ -126,33 +130,37 @@ static uint8_t place(struct placer *placer, unsigned words, bool in_memory)
     return (uint8_t)at;
 }
 
-static int parse_field(struct cs_signature *signature, const char *word, size_t length, uint8_t at)
+static int parse_field(struct cs_signature *signature, struct placer *placer, const char *word, size_t length)
 {
     const char *equals = memchr(word, '=', length), *type_name = equals ? equals + 1 : word;
     int type = cs_field_type(type_name, length - (size_t)(type_name - word));
 
-    if (type < 0 || signature->field_count == CS_MAX_SIGNATURE_FIELDS)
+    if (type < 0 || signature->field_count == CS_MAX_SIGNATURE_FIELDS || word - placer->text > UINT8_MAX)
         return -EINVAL;
-    signature->fields[signature->field_count++] =
-        (struct cs_field){word, equals ? (uint8_t)(equals - word) : 0, (uint8_t)type, at};
+    signature->fields[signature->field_count++] = (struct cs_field){
+        (uint8_t)(word - placer->text), equals ? (uint8_t)(equals - word) : 0, (uint8_t)type, place(placer, 1, false)};
     return 0;
 }
 
 static int parse_word(struct cs_signature *signature, struct placer *placer, const char *word, size_t length)
 {
-    static const char *const traits[] = {"+chatter", "+builds", "+value",   "+up",     "+down",
-                                         "+across",  "+pinned", "+managed", "+watched"};
+    static const char *const traits[] = {"+chatter", "+builds", "+value",   "+up",      "+down",
+                                         "+across",  "+pinned", "+managed", "+backward"};
     static const char *const arguments[CS_ARG_COUNT] = {"stream", "event", "bytes",   "rows",   "dst",
                                                         "src",    "kind",  "func",    "config", "out",
                                                         "name",   "image", "version", "flags",  "rank"};
     static const char *const ignored[] = {"p", "l", "i", "f", "dim3", "word"};
-    enum { FLOAT = 3, DIM3, WORD };
+    enum { NUMBER = 2, FLOAT, DIM3, WORD };
     const char *star = memchr(word, '*', length);
     int found = find_word(ignored, CS_COUNT(ignored), word, star ? (size_t)(star - word) : length);
 
     if (found >= 0) {
-        for (unsigned long n = star ? strtoul(star + 1, NULL, 10) : 1; n && found != FLOAT; n--)
-            place(placer, found == DIM3 ? 2 : 1, found == WORD);
+        for (unsigned long n = star ? strtoul(star + 1, NULL, 10) : 1; n && found != FLOAT; n--) {
+            unsigned at = place(placer, found == DIM3 ? 2 : 1, found == WORD);
+            if (found == NUMBER && at < CS_REGISTER_ARGUMENTS)
+                signature->number_registers |= (uint8_t)(1U << at);
+        }
+        signature->traits |= found == FLOAT ? CS_TRAIT_FLOATS : 0;
         return 0;
     }
     found = find_word(traits, CS_COUNT(traits), word, length);
@@ -162,14 +170,14 @@ static int parse_word(struct cs_signature *signature, struct placer *placer, con
     }
     found = find_word(arguments, CS_ARG_COUNT, word, length);
     if (found < 0)
-        return parse_field(signature, word, length, place(placer, 1, false));
+        return parse_field(signature, placer, word, length);
     signature->places[found] = place(placer, 1, false);
     return 0;
 }
 
 int cs_signature_parse(const char *text, struct cs_signature *signature)
 {
-    struct placer placer = {0};
+    struct placer placer = {.text = text};
 
     *signature = (struct cs_signature){0};
     memset(signature->places, CS_NO_ARGUMENT, sizeof signature->places);

@@ -63,11 +63,12 @@ enum cs_trait {
     CS_TRAIT_ACROSS = 1 << 5,
     CS_TRAIT_PINNED = 1 << 6,
     CS_TRAIT_MANAGED = 1 << 7,
-    CS_TRAIT_WATCHED = 1 << 8, /* never recorded; only a chance to see whether backward() has begun */
+    CS_TRAIT_BACKWARD = 1 << 8, /* never recorded; its Python stack is the one that the autograd thread works for */
+    CS_TRAIT_FLOATS = 1 << 9,   /* follows from an f among the arguments */
 };
 
 struct cs_field {
-    const char *label; /* not terminated */
+    uint8_t label_at; /* in the signature's text */
     uint8_t label_length;
     uint8_t type;
     uint8_t place;
@@ -78,6 +79,7 @@ struct cs_signature {
     uint8_t places[CS_ARG_COUNT];
     uint8_t stack_words;
     uint8_t field_count;
+    uint8_t number_registers; /* a bit for each that holds an ignored 32-bit integer */
     uint16_t traits;
     struct cs_field fields[CS_MAX_SIGNATURE_FIELDS];
 };

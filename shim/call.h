@@ -1,6 +1,9 @@
 /* One intercepted call, and how it is recorded. */
 #pragma once
 
+#include "decode/nvidia.h"
+#include "known.h"
+#include "meter.h"
 #include "record/lane.h"
 #include "record/native.h"
 #include "route/slot.h"
@@ -8,7 +11,9 @@
 
 #define CS_MAX_DEPTH 8
 #define CS_PENDING_DOWNLOADS 4
-#define CS_KNOWN_LAUNCHES 512
+
+#define CS_LONG_GAP_NS (200 * CS_US)
+#define CS_SLOW_NESTED_NS (100 * CS_US)
 
 struct cs_thread;
 
@@ -17,9 +22,10 @@ struct cs_call {
     struct cs_slot *slot;
     const struct cs_registers *registers;
     uintptr_t return_address;
-    void *function; /* of the driver's launch beneath a runtime's */
     uint64_t start_ns;
     uint64_t duration_ns;
+    void *function;   /* of the driver's launch beneath a runtime's */
+    uint64_t context; /* of an outermost call, once a call beneath it has had to know */
     uint64_t amount;
     uint64_t hash;
     struct cs_key key;
@@ -32,27 +38,30 @@ struct cs_span {
     uint64_t bytes;
 };
 
-struct cs_known_launch {
-    uint64_t fingerprint;
-    uint32_t key_id;
-};
-
 struct cs_thread {
     struct cs_lane *lane;
-    struct cs_stack_cache *stacks;
+    int *error; /* its errno */
     unsigned depth;
     bool busy;
     bool is_autograd;
     bool awaits_work; /* its latest cold call has been followed by none */
-    struct cs_ticker ticker;
     uint64_t last_end_ns;
-    uint64_t usage_ns;
-    struct cs_usage usage;
     uint64_t hashing_ns; /* spent after the current call, and yet to be recorded */
+    struct cs_ticker ticker;
     struct cs_call calls[CS_MAX_DEPTH];
+    struct cs_stack_cache *stacks;
+    struct cs_meter meter;
     struct cs_span downloads[CS_PENDING_DOWNLOADS];
-    struct cs_known_launch launches[CS_KNOWN_LAUNCHES];
+    struct cs_known known;
 };
+
+/* A signal handler may make a call at any moment, and goes by this flag. */
+static CS_INLINE void cs_set_busy(struct cs_thread *thread, bool busy)
+{
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    thread->busy = busy;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
 
 static inline uint64_t cs_argument_at(const struct cs_call *call, unsigned place)
 {
@@ -86,6 +95,11 @@ static inline bool cs_has_trait(const struct cs_call *call, enum cs_trait trait)
     return call->slot->signature.traits & trait;
 }
 
+static inline bool cs_has_manner(const struct cs_slot *slot, unsigned any_of)
+{
+    return slot->manners & any_of;
+}
+
 static inline bool cs_is_outermost(const struct cs_call *call)
 {
     return call == call->thread->calls;
@@ -100,26 +114,41 @@ static inline const uintptr_t *cs_return_slot_of(const struct cs_call *call)
  * exception or longjmp ends a call without our knowing. A slot that is far away is on another stack, perhaps freed. */
 static inline bool cs_frame_is_live(const uintptr_t *slot, uintptr_t return_address, const uintptr_t *here)
 {
-    return slot > here && slot - here < (1 << 20) && *slot == return_address;
+    return (uintptr_t)slot - (uintptr_t)here - 1 < (8U << 20) && *slot == return_address;
 }
 
+static inline struct cs_timed_call cs_call_times(const struct cs_call *call)
+{
+    return (struct cs_timed_call){&call->key, call->start_ns, call->duration_ns, call->amount};
+}
+
+uint16_t cs_api_id(struct cs_slot *slot);
+
+void cs_call_begin_slowly(struct cs_call *call);
+
 /* For an outermost call that is about to be made. May move its start_ns on. */
-void cs_call_begin(struct cs_call *call);
+static CS_INLINE void cs_call_begin(struct cs_call *call)
+{
+    struct cs_thread *thread = call->thread;
+    uint16_t api = __atomic_load_n(&call->slot->api_id, __ATOMIC_RELAXED);
 
-/* For a call that has returned. Gives the id of an outermost call's key. */
-uint32_t cs_call_record(struct cs_call *call);
+    if (CS_RARELY(!api || call->start_ns - thread->last_end_ns >= CS_LONG_GAP_NS))
+        cs_call_begin_slowly(call);
+    else
+        cs_lane_set_running(thread->lane, api, call->start_ns);
+}
 
-/* The same for an outermost launch. One that the thread has made before is not decoded again. */
-void cs_call_record_launch(struct cs_call *call);
+/* These are for a call that has returned. */
+void cs_call_decode(struct cs_call *call);
+void cs_call_record(struct cs_call *call);
 
-void cs_call_set_stream(struct cs_call *call, uint64_t stream);
-
-/* Records one more copy that the call makes, beside the one that it stands for. */
-void cs_call_note_copy(struct cs_call *call, uint32_t detail, uint64_t bytes);
-
-/* Records a library load inside the thread's current call. False if there is no such call. */
-bool cs_call_note_load(const char *path, uint64_t start_ns, uint64_t duration_ns, bool estimated,
-                       const uintptr_t *return_slot);
+static CS_INLINE void cs_call_set_stream(struct cs_call *call, uint64_t stream)
+{
+    if (!stream && call->slot->per_thread)
+        stream = CS_CU_STREAM_PER_THREAD;
+    call->key.stream = stream == CS_CU_STREAM_LEGACY ? 0 : stream;
+    call->key.flags |= CS_KEY_STREAM;
+}
 
 /* Records something that is no CUDA call, between the thread's calls. */
 void cs_thread_note(struct cs_thread *thread, const char *name, struct cs_key *key, uint64_t start_ns,

@@ -2,6 +2,7 @@
 
 #include "record/define.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -28,9 +29,11 @@ static const struct {
     [CS_LIBRARY_CUSOLVER] = {"cuSOLVER", "libcusolver", 10, 12},
     [CS_LIBRARY_CUSPARSE] = {"cuSPARSE", "libcusparse", 11, 12},
     [CS_LIBRARY_NCCL] = {"NCCL", "libnccl", 2, 2},
+    [CS_LIBRARY_PYTORCH] = {"PyTorch", "libtorch_cpu", 0, UINT_MAX},
 };
 
-static struct cs_library libraries[MAX_LIBRARIES], no_driver, *driver = &no_driver;
+static struct cs_library libraries[MAX_LIBRARIES], no_driver;
+static CS_HOT_DATA struct cs_library *driver = &no_driver;
 static unsigned library_count;
 
 const char *cs_library_name(enum cs_library_kind kind)
@@ -41,7 +44,7 @@ const char *cs_library_name(enum cs_library_kind kind)
 /* Wheels rename a library to libcudart-1a2b3c4d.so.12 or libcudart.1a2b3c4d.so.12, and cuDNN comes in parts. */
 static bool identify(const char *soname, enum cs_library_kind *kind, unsigned *major)
 {
-    const char *version = strstr(soname, ".so.");
+    const char *version = strstr(soname, ".so");
 
     for (unsigned i = 0; version && i < CS_LIBRARY_COUNT; i++) {
         if (!cs_starts_with(soname, kinds[i].stem))
@@ -50,7 +53,7 @@ static bool identify(const char *soname, enum cs_library_kind *kind, unsigned *m
         bool renamed = *rest == '-' && strspn(rest + 1, "0123456789abcdef") >= 8;
         if (*rest == '.' || renamed || (*rest == '_' && i == CS_LIBRARY_CUDNN)) {
             *kind = i;
-            *major = (unsigned)strtoul(version + strlen(".so."), NULL, 10);
+            *major = cs_starts_with(version, ".so.") ? (unsigned)strtoul(version + strlen(".so."), NULL, 10) : 0;
             return *major >= kinds[i].oldest && *major <= kinds[i].newest;
         }
     }
@@ -139,7 +142,7 @@ bool cs_library_notice(const struct cs_object *object)
     library->seen = true;
     if (kind == CS_LIBRARY_DRIVER && driver == &no_driver)
         __atomic_store_n(&driver, library, __ATOMIC_RELEASE);
-    return true;
+    return kind != CS_LIBRARY_PYTORCH;
 }
 
 void cs_libraries_begin_census(void)
@@ -196,11 +199,16 @@ void cs_library_describe(struct cs_library *library)
     cs_define_fact(name, version);
 }
 
-static void describe_gpu(const struct cs_library *cuda)
+void cs_describe_context(uint64_t context)
 {
+    const struct cs_library *cuda = cs_driver();
+    uint64_t hash = cs_mix(CS_MEMO_CONTEXT, context);
     char text[256] = "";
     int device = 0, major = 0, minor = 0;
 
+    if (!context || cs_memo_get(hash) || !cs_memo_has_room())
+        return;
+    cs_memo_offer(hash, 1);
     if (!cuda->cuCtxGetDevice || !cuda->cuDeviceGetName || !cuda->cuDeviceGetAttribute ||
         cuda->cuCtxGetDevice(&device) || cuda->cuDeviceGetName(text, sizeof text - 1, device) ||
         cuda->cuDeviceGetAttribute(&major, ATTRIBUTE_CAPABILITY_MAJOR, device) ||
@@ -213,21 +221,10 @@ static void describe_gpu(const struct cs_library *cuda)
 
 uint64_t cs_current_context(void)
 {
-    static __thread void *described;
-    const struct cs_library *cuda = cs_driver();
+    int (*get_current)(void **) = cs_driver()->cuCtxGetCurrent;
     void *context = NULL;
 
-    if (!cuda->cuCtxGetCurrent || cuda->cuCtxGetCurrent(&context) || !context)
-        return 0;
-    if (context != described) {
-        uint64_t hash = cs_mix(CS_MEMO_CONTEXT, (uintptr_t)context);
-        if (!cs_memo_get(hash) && cs_memo_has_room()) {
-            cs_memo_offer(hash, 1);
-            describe_gpu(cuda);
-        }
-        described = context;
-    }
-    return (uintptr_t)context;
+    return CS_RARELY(!get_current || get_current(&context)) ? 0 : (uintptr_t)context;
 }
 
 void cs_libraries_forget_descriptions(void)

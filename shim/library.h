@@ -16,6 +16,7 @@ enum cs_library_kind {
     CS_LIBRARY_CUSOLVER,
     CS_LIBRARY_CUSPARSE,
     CS_LIBRARY_NCCL,
+    CS_LIBRARY_PYTORCH,
     CS_LIBRARY_COUNT,
 };
 
@@ -72,7 +73,8 @@ struct cs_library {
 /* The name that people know it by. */
 const char *cs_library_name(enum cs_library_kind kind);
 
-/* These three are for a walk of the loaded objects, which is what keeps their callers apart. */
+/* These three are for a walk of the loaded objects, which is what keeps their callers apart. The first says
+ * whether the object is one of NVIDIA's. */
 bool cs_library_notice(const struct cs_object *object);
 void cs_libraries_begin_census(void);
 void cs_libraries_end_census(void);
@@ -85,7 +87,10 @@ struct cs_library *cs_driver(void);
 /* Writes the library's version to the trace. Only after one of its calls has succeeded. */
 void cs_library_describe(struct cs_library *library);
 
-/* The calling thread's context, or 0. The first sight of one writes its GPU to the trace. */
+/* The calling thread's context, or 0. */
 uint64_t cs_current_context(void);
+
+/* Writes the GPU of that context to the trace, once. */
+void cs_describe_context(uint64_t context);
 
 void cs_libraries_forget_descriptions(void);

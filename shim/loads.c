@@ -1,6 +1,6 @@
 #include "loads.h"
 
-#include "call.h"
+#include "nested.h"
 #include "record/clock.h"
 #include "record/define.h"
 #include "record/objects.h"

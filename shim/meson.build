@@ -4,7 +4,8 @@ endforeach
 
 shim_include = include_directories('.')
 shim_sources = files(
-  'api.c', 'call.c', 'device.c', 'intercept.c', 'library.c', 'loads.c', 'marks.c', 'nvtx.c', 'session.c', 'ticker.c',
+  'api.c', 'call.c', 'device.c', 'intercept.c', 'library.c', 'loads.c', 'marks.c', 'meter.c', 'nested.c', 'nvtx.c', 'session.c',
+  'ticker.c',
   'decode/copies.c', 'decode/cublaslt.c', 'decode/cudnn_backend.c', 'decode/cudnn_legacy.c', 'decode/fields.c',
   'decode/hashes.c', 'decode/kernels.c', 'decode/problem.c', 'decode/streams.c', 'decode/text.c',
   'route/entry_points.c', 'route/imports.c', 'route/loader.c', 'route/slot.c', 'route/x86_64.S')

@@ -107,14 +107,19 @@ static int pop(void)
     return CS_NVTX_NO_TRACKING;
 }
 
-uint32_t cs_current_range(void)
+static __attribute__((noinline)) uint32_t innermost_range(void)
 {
-    unsigned slot = depth ? open_ranges[MIN(depth, MAX_DEPTH) - 1] : 0;
+    unsigned slot = open_ranges[MIN(depth, MAX_DEPTH) - 1];
     struct name *name = slot ? &names[slot - 1] : NULL;
 
     if (name && !__atomic_load_n(&name->string, __ATOMIC_RELAXED))
         __atomic_store_n(&name->string, cs_define_string(name->text), __ATOMIC_RELAXED);
     return name ? __atomic_load_n(&name->string, __ATOMIC_RELAXED) : 0;
+}
+
+uint32_t cs_current_range(void)
+{
+    return CS_RARELY(depth) ? innermost_range() : 0;
 }
 
 void cs_nvtx_forget(void)

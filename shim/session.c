@@ -167,6 +167,7 @@ struct cs_thread *cs_thread_begin(void)
         if (thread->lane) {
             prctl(PR_GET_NAME, name);
             thread->is_autograd = cs_starts_with(name, "pt_autograd");
+            thread->error = &errno;
             cs_python_detect();
             if (have_exit_key)
                 pthread_setspecific(exit_key, thread);

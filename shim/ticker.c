@@ -8,7 +8,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define CALIBRATION_NS (5 * CS_MS)
+#define CALIBRATION_NS (20 * CS_MS)
+#define VALID_NS (4 * CS_MS)
 
 /* Two readings further apart than this were interrupted, and do not say when the clock between them was read. */
 #define TIGHT_TICKS 1000
@@ -53,7 +54,7 @@ static void calibrate(uint64_t ticks, uint64_t now_ns)
     __atomic_store_n(&state, scale ? CALIBRATED : CALIBRATING, __ATOMIC_RELEASE);
 }
 
-uint64_t cs_ticker_anchor(struct cs_ticker *ticker)
+__attribute__((noinline)) uint64_t cs_ticker_anchor(struct cs_ticker *ticker)
 {
     enum state now = __atomic_load_n(&state, __ATOMIC_ACQUIRE);
 
@@ -69,7 +70,7 @@ uint64_t cs_ticker_anchor(struct cs_ticker *ticker)
         ticker->anchor_ticks = before + spread / 2;
         ticker->anchor_ns = now_ns;
         ticker->scale = scale;
-        ticker->valid_ticks = (CS_MS << CS_TICKER_SHIFT) / scale;
+        ticker->valid_ticks = (VALID_NS << CS_TICKER_SHIFT) / scale;
     }
     return now_ns;
 }

@@ -1,8 +1,8 @@
-/* CLOCK_MONOTONIC at a third of the price. A thread reads the real clock once a millisecond, and in between adds the
- * time-stamp counter's progress, so an error can never grow beyond a few parts in a million of that millisecond. */
+/* CLOCK_MONOTONIC at a third of the price. A thread reads the real clock every 4 ms, and in between adds the
+ * time-stamp counter's progress, so an error can never grow beyond a few parts in a million of that time. */
 #pragma once
 
-#include <stdint.h>
+#include "format/basics.h"
 
 #define CS_TICKER_SHIFT 24
 
@@ -17,11 +17,12 @@ struct cs_ticker {
 uint64_t cs_ticker_anchor(struct cs_ticker *ticker);
 
 /* Never goes backwards. */
-static inline uint64_t cs_ticker_now(struct cs_ticker *ticker)
+static CS_INLINE uint64_t cs_ticker_now(struct cs_ticker *ticker)
 {
-    uint64_t ticks = ticker->valid_ticks ? __builtin_ia32_rdtsc() - ticker->anchor_ticks : 0;
-    uint64_t now_ns = ticks < ticker->valid_ticks ? ticker->anchor_ns + (ticks * ticker->scale >> CS_TICKER_SHIFT)
-                                                  : cs_ticker_anchor(ticker);
+    uint64_t ticks = CS_RARELY(!ticker->valid_ticks) ? 0 : __builtin_ia32_rdtsc() - ticker->anchor_ticks;
+    uint64_t now_ns = CS_RARELY(ticks >= ticker->valid_ticks)
+                          ? cs_ticker_anchor(ticker)
+                          : ticker->anchor_ns + (ticks * ticker->scale >> CS_TICKER_SHIFT);
 
     ticker->last_ns = now_ns > ticker->last_ns ? now_ns : ticker->last_ns;
     return ticker->last_ns;

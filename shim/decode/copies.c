@@ -2,6 +2,7 @@
 #include "decode/decoders.h"
 #include "decode/hashes.h"
 #include "decode/nvidia.h"
+#include "nested.h"
 #include "record/clock.h"
 #include "session.h"
 
@@ -107,6 +108,12 @@ static void see_if_unhindered(struct cs_call *call)
         status = cuda->cuStreamQuery((void *)(!stream && call->slot->per_thread ? CS_CU_STREAM_PER_THREAD : stream));
     while (status == CS_CU_NOT_READY && cs_now_ns() < until_ns);
     call->key.flags |= status ? 0 : CS_KEY_UNHINDERED;
+}
+
+bool cs_copy_explains_itself(const struct cs_call *call)
+{
+    return cs_has_argument(call, CS_ARG_KIND) && cs_has_argument(call, CS_ARG_SRC) &&
+           cs_has_argument(call, CS_ARG_DST) && bytes_of(call) < LEAST_POLLED_BYTES;
 }
 
 static void before_copy(struct cs_call *call)

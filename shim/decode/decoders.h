@@ -17,7 +17,12 @@ extern const struct cs_decoder cs_decode_copy, cs_decode_copy_2d, cs_decode_copy
 extern const struct cs_decoder cs_decode_backend_create, cs_decode_backend_destroy, cs_decode_backend_set,
     cs_decode_backend_get, cs_decode_backend_finalize, cs_decode_backend_execute;
 
-void cs_decode_launch_stream(struct cs_call *call);
+static CS_INLINE void cs_decode_launch_stream(struct cs_call *call)
+{
+    const struct cs_launch_config *config = cs_pointer(call, CS_ARG_CONFIG);
+
+    cs_call_set_stream(call, config ? (uintptr_t)config->stream : cs_argument(call, CS_ARG_STREAM));
+}
 
 /* Changes whenever a known function's handle may have come to mean another kernel. */
 uint64_t cs_kernel_epoch(void);
@@ -29,6 +34,9 @@ bool cs_any_capture(void);
 
 /* Whether the key's stream is being captured into a graph. */
 bool cs_is_captured(const struct cs_key *key);
+
+/* Whether the arguments of a copy say all that the driver's copy beneath it could. */
+bool cs_copy_explains_itself(const struct cs_call *call);
 
 /* Records thread->hashing_ns as the shim's own time. */
 void cs_note_hashing(struct cs_thread *thread, uint64_t start_ns);

@@ -104,13 +104,18 @@ int cs_field_type(const char *name, size_t length)
     return -1;
 }
 
-static void read_field(struct cs_reading *reading, const struct cs_field *field)
+static const char *label_of(const struct cs_call *call, const struct cs_field *field)
+{
+    return call->slot->api->signature + field->label_at;
+}
+
+static CS_INLINE void read_field(struct cs_reading *reading, const struct cs_field *field)
 {
     void *value = cs_pointer_at(reading->call, field->place);
     int number = (int)(intptr_t)value;
 
     if (reading->text && field->label_length)
-        cs_text_add(reading->text, "%.*s=", field->label_length, field->label);
+        cs_text_add(reading->text, "%.*s=", field->label_length, label_of(reading->call, field));
     if (types[field->type].read) {
         types[field->type].read(reading, value);
         return;
@@ -120,18 +125,14 @@ static void read_field(struct cs_reading *reading, const struct cs_field *field)
         cs_text_add_name(field->label_length ? reading->text : reading->title, types[field->type].names, number);
 }
 
-static bool is_hidden(const struct cs_field *field)
+/* A label of one letter, or 0. */
+static char letter_of(const struct cs_call *call, const struct cs_field *field)
 {
-    return field->label_length == 1 && *field->label == '_';
+    return (char)(field->label_length == 1 ? *label_of(call, field) : 0);
 }
 
-/* The data comes first, wherever it stands among the arguments. */
-static bool leads(const struct cs_field *field)
-{
-    return field->label_length == 1 && *field->label == 'x';
-}
-
-static uint32_t describe(const struct cs_call *call, uint64_t identity)
+/* The data, x, comes first, wherever it stands among the arguments. */
+static CS_COLD uint32_t describe(const struct cs_call *call, uint64_t identity)
 {
     const struct cs_signature *signature = &call->slot->signature;
     struct cs_text title = {0}, text = {0};
@@ -139,27 +140,32 @@ static uint32_t describe(const struct cs_call *call, uint64_t identity)
 
     cs_text_add(&title, "%s", call->slot->api->title);
     for (int leading = 1; leading >= 0; leading--)
-        for (unsigned i = 0; i < signature->field_count; i++)
-            if (!is_hidden(&signature->fields[i]) && leads(&signature->fields[i]) == leading)
+        for (unsigned i = 0; i < signature->field_count; i++) {
+            char letter = letter_of(call, &signature->fields[i]);
+            if (letter != '_' && (letter == 'x') == leading)
                 read_field(&reading, &signature->fields[i]);
+        }
     cs_text_add(&title, "%s", text.characters);
     return cs_define_subject(identity, title.characters);
 }
 
 /* Two calls with one title and the same fields, as a heuristic and its matmul, share their subject. */
-static void decode_fields(struct cs_call *call)
+static CS_HOT void decode_fields(struct cs_call *call)
 {
     const struct cs_signature *signature = &call->slot->signature;
-    struct cs_reading reading = {.call = call, .library = call->slot->library};
+    struct cs_reading reading = {.call = call, .library = call->slot->library, .hash = call->slot->title_hash};
 
     if (!cs_is_outermost(call))
         return;
-    reading.hash = cs_mix_text(1, call->slot->api->title);
     for (unsigned i = 0; i < signature->field_count; i++)
         read_field(&reading, &signature->fields[i]);
+    call->key.subject = cs_known_get(&call->thread->known, reading.hash);
+    if (call->key.subject)
+        return;
     call->key.subject = cs_find_subject(reading.hash);
     if (!call->key.subject && cs_memo_has_room())
         call->key.subject = describe(call, reading.hash);
+    cs_known_put(&call->thread->known, reading.hash, call->key.subject);
 }
 
 const struct cs_decoder cs_decode_fields = {.after = decode_fields};

@@ -13,7 +13,7 @@
 #define FATBIN_MAGIC 0xba55ed50U
 #define FATBIN_WRAPPER_MAGIC 0x466243b1U
 
-static uint64_t epoch;
+static CS_HOT_DATA uint64_t epoch;
 static uint64_t graph_count;
 
 uint64_t cs_kernel_epoch(void)
@@ -69,13 +69,6 @@ static void decode_function(struct cs_call *call)
     cs_memo_offer(told_hash(*found), call->key.subject);
     if (before && before != call->key.subject)
         __atomic_fetch_add(&epoch, 1, __ATOMIC_RELAXED);
-}
-
-void cs_decode_launch_stream(struct cs_call *call)
-{
-    const struct cs_launch_config *config = cs_pointer(call, CS_ARG_CONFIG);
-
-    cs_call_set_stream(call, config ? (uintptr_t)config->stream : cs_argument(call, CS_ARG_STREAM));
 }
 
 static void decode_launch(struct cs_call *call)

@@ -9,7 +9,7 @@
 
 static uint64_t last_event_number;
 static uint64_t capturing[MAX_CAPTURES];
-static unsigned capture_count;
+static CS_HOT_DATA unsigned capture_count;
 
 uint64_t cs_event_number(uint64_t event)
 {

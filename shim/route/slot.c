@@ -1,8 +1,15 @@
 #include "route/slot.h"
 
-#include "format/basics.h"
+#include "decode/decoders.h"
+
+/* Passed on beyond what a signature lists, in case a minor release adds an argument. */
+#define SPARE_STACK_WORDS 2
+
+_Static_assert(sizeof(struct cs_slot) == CS_SLOT_BYTES && offsetof(struct cs_slot, has_floats) == CS_SLOT_HAS_FLOATS,
+               "the assembly knows this layout");
 
 struct cs_slot cs_slots[CS_SLOT_COUNT];
+static struct cs_slot *buckets[512];
 static unsigned claimed;
 
 static unsigned slots_in_use(void)
@@ -10,33 +17,68 @@ static unsigned slots_in_use(void)
     return MIN(__atomic_load_n(&claimed, __ATOMIC_RELAXED), CS_SLOT_COUNT);
 }
 
-static void *thunk(unsigned index)
+static void *thunk(const struct cs_slot *slot)
 {
-    return (void *)((uintptr_t)cs_thunks + (uintptr_t)index * CS_THUNK_BYTES);
+    return (void *)((uintptr_t)cs_thunks + (uintptr_t)(slot - cs_slots) * CS_THUNK_BYTES);
 }
 
-/* No lock, as this runs beneath the loader's. Two threads may each make a slot for one function, which is harmless. */
-void *cs_slot_thunk(const struct cs_slot *wanted)
+static unsigned manners_of(const struct cs_slot *slot, const struct cs_api *api)
 {
-    for (unsigned i = 0, count = slots_in_use(); i < count; i++) {
-        const struct cs_slot *slot = &cs_slots[i];
-        if (__atomic_load_n(&slot->api, __ATOMIC_ACQUIRE) == wanted->api && slot->real == wanted->real &&
-            slot->library == wanted->library && slot->import == wanted->import && slot->symbol == wanted->symbol &&
-            slot->version == wanted->version && slot->per_thread == wanted->per_thread)
-            return thunk(i);
-    }
-    unsigned index = slots_in_use() < CS_SLOT_COUNT ? __atomic_fetch_add(&claimed, 1, __ATOMIC_RELAXED) : CS_SLOT_COUNT;
-    if (index >= CS_SLOT_COUNT || cs_signature_parse(wanted->api->signature, &cs_slots[index].signature))
-        return (void *)wanted->real;
-    struct cs_slot *slot = &cs_slots[index];
+    const struct cs_signature *signature = &slot->signature;
+    const struct cs_decoder *decoder = api->decoder;
+    bool minor =
+        signature->traits & CS_TRAIT_CHATTER && !decoder->before && !decoder->after && !cs_role_is_setup(api->role);
+    bool bare = minor && !signature->field_count && signature->places[CS_ARG_STREAM] == CS_NO_ARGUMENT &&
+                signature->places[CS_ARG_EVENT] == CS_NO_ARGUMENT;
+    bool lookup = api->role == CS_ROLE_FUNCTION && signature->places[CS_ARG_FUNC] < CS_REGISTER_ARGUMENTS;
+
+    return (minor ? CS_MANNER_MINOR : 0) | (bare ? CS_MANNER_BARE : 0) | (lookup ? CS_MANNER_LOOKUP : 0) |
+           (api->library == CS_LIBRARY_DRIVER ? CS_MANNER_DRIVERS : 0) |
+           (decoder->before ? CS_MANNER_DECODED_BEFORE : 0) | (decoder->always ? CS_MANNER_DECODED_ALWAYS : 0) |
+           (slot->import ? CS_MANNER_UNBOUND : 0) | (signature->traits & CS_TRAIT_BACKWARD ? CS_MANNER_UNRECORDED : 0);
+}
+
+static int fill(struct cs_slot *slot, const struct cs_slot *wanted)
+{
+    const struct cs_api *api = wanted->api;
+    int error = cs_signature_parse(api->signature, &slot->signature);
+
+    if (error)
+        return error;
     slot->real = wanted->real;
     slot->library = wanted->library;
     slot->import = wanted->import;
     slot->symbol = wanted->symbol;
     slot->version = wanted->version;
     slot->per_thread = wanted->per_thread;
-    __atomic_store_n(&slot->api, wanted->api, __ATOMIC_RELEASE);
-    return thunk(index);
+    slot->has_floats = slot->signature.traits & CS_TRAIT_FLOATS;
+    slot->manners = (uint8_t)manners_of(slot, api);
+    slot->role = (uint8_t)api->role;
+    slot->stack_words = (uint8_t)roundup(slot->signature.stack_words + SPARE_STACK_WORDS, 2);
+    slot->decode = api->decoder->after || !slot->signature.field_count ? api->decoder->after : cs_decode_fields.after;
+    slot->title_hash = cs_mix_text(1, api->title);
+    __atomic_store_n(&slot->api, api, __ATOMIC_RELEASE);
+    return 0;
+}
+
+/* No lock, as this runs beneath the loader's. Two threads may each make a slot for one function, which is harmless. */
+void *cs_slot_thunk(const struct cs_slot *wanted)
+{
+    struct cs_slot **bucket = &buckets[cs_mix(0, (uintptr_t)wanted->real) % CS_COUNT(buckets)];
+
+    for (const struct cs_slot *slot = __atomic_load_n(bucket, __ATOMIC_ACQUIRE); slot; slot = slot->next)
+        if (slot->api == wanted->api && slot->real == wanted->real && slot->library == wanted->library &&
+            slot->import == wanted->import && slot->symbol == wanted->symbol && slot->version == wanted->version &&
+            slot->per_thread == wanted->per_thread)
+            return thunk(slot);
+    unsigned index = slots_in_use() < CS_SLOT_COUNT ? __atomic_fetch_add(&claimed, 1, __ATOMIC_RELAXED) : CS_SLOT_COUNT;
+    if (index >= CS_SLOT_COUNT || fill(&cs_slots[index], wanted))
+        return (void *)wanted->real;
+    struct cs_slot *slot = &cs_slots[index];
+    slot->next = __atomic_load_n(bucket, __ATOMIC_ACQUIRE);
+    while (!__atomic_compare_exchange_n(bucket, &slot->next, slot, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+        ;
+    return thunk(slot);
 }
 
 struct cs_slot *cs_slot_at(const void *address)
@@ -63,5 +105,5 @@ void *cs_wrap_symbol(const char *symbol, void *real, uintptr_t caller)
 void cs_slots_forget_ids(void)
 {
     for (unsigned i = 0; i < slots_in_use(); i++)
-        cs_slots[i].api_id = 0;
+        cs_slots[i].api_id = cs_slots[i].bare_key_id = 0;
 }

@@ -5,75 +5,97 @@
 #define END(name) .cfi_endproc; .size name, . - name
 #define ENTER .byte 0xf3, 0x0f, 0x1e, 0xfa /* endbr64 */
 
-    .text
+/* Places in struct cs_registers, from the frame pointer. Floats and %rax, where they are kept, lie below it. */
+#define REGISTERS -64
+#define INTEGERS -48
+#define STACK 16
+#define FLOATS -144
 
-/* Thunk n says which slot was called. */
-    .hidden cs_thunks
-FUNCTION(cs_thunks)
-    .set slot, 0
-    .rept CS_SLOT_COUNT
-    ENTER
-    movl $slot, %r11d
-    jmp capture
-    .p2align 4
-    .set slot, slot + 1
-    .endr
-END(cs_thunks)
-
-/* Lays out a struct cs_registers, and hands it to cs_intercept. */
-    .hidden capture
-FUNCTION(capture)
-    subq $120, %rsp
-    .cfi_adjust_cfa_offset 120
-    movq %rdi, 0(%rsp)
-    movq %rsi, 8(%rsp)
-    movq %rdx, 16(%rsp)
-    movq %rcx, 24(%rsp)
-    movq %r8, 32(%rsp)
-    movq %r9, 40(%rsp)
-    movq %rax, 48(%rsp)
-    .irp n, 0, 1, 2, 3, 4, 5, 6, 7
-    movq %xmm\n, 56 + 8 * \n(%rsp)
-    .endr
-    movl %r11d, %edi
-    movq %rsp, %rsi
-    call cs_intercept
-    addq $120, %rsp
-    .cfi_adjust_cfa_offset -120
-    ret
-END(capture)
-
-/* cs_invoke(function, registers, stack_words) */
-    .hidden cs_invoke
-FUNCTION(cs_invoke)
+/* Saves a call's arguments, asks cs_enter where it is to go, and passes it on. Its slot is in %r11. */
+.macro CAPTURE has_floats
     pushq %rbp
     .cfi_adjust_cfa_offset 8
     .cfi_offset %rbp, -16
     movq %rsp, %rbp
     .cfi_def_cfa_register %rbp
-    movq %rdi, %r11
-    movq %rsi, %r10
-    incq %rdx
-    andq $-2, %rdx /* an even number of words keeps the stack aligned */
-    jz 2f
-1:  pushq 120(%r10, %rdx, 8)
-    decq %rdx
-    jnz 1b
-2:  movq 0(%r10), %rdi
-    movq 8(%r10), %rsi
-    movq 16(%r10), %rdx
-    movq 24(%r10), %rcx
-    movq 32(%r10), %r8
-    movq 40(%r10), %r9
-    movq 48(%r10), %rax
-    .irp n, 0, 1, 2, 3, 4, 5, 6, 7
-    movq 56 + 8 * \n(%r10), %xmm\n
+    .irp register, r9, r8, rcx, rdx, rsi, rdi, r11, r11
+    pushq %\register
     .endr
-    call *%r11
+    movq %r11, %rdi
+    movq %rsp, %rsi
+    .if \has_floats
+    leaq FLOATS(%rbp), %rsp
+    movq %rax, FLOATS + 64(%rbp)
+    .irp n, 0, 1, 2, 3, 4, 5, 6, 7
+    movq %xmm\n, FLOATS + 8 * \n(%rbp)
+    .endr
+    .endif
+    call cs_enter
+    movq %rax, %r11
+    movq %rdx, %r10
+    movq INTEGERS(%rbp), %rdi
+    movq INTEGERS + 8(%rbp), %rsi
+    movq INTEGERS + 16(%rbp), %rdx
+    movq INTEGERS + 24(%rbp), %rcx
+    movq INTEGERS + 32(%rbp), %r8
+    movq INTEGERS + 40(%rbp), %r9
+    .if \has_floats
+    movq FLOATS + 64(%rbp), %rax
+    .irp n, 0, 1, 2, 3, 4, 5, 6, 7
+    movq FLOATS + 8 * \n(%rbp), %xmm\n
+    .endr
+    .endif
+    testl %r10d, %r10d
+    jnz 1f
+    .cfi_remember_state
     leave
     .cfi_def_cfa %rsp, 8
+    .cfi_restore %rbp
+    jmp *%r11
+    .cfi_restore_state
+1:  pushq STACK - 8(%rbp, %r10, 8)
+    pushq STACK - 16(%rbp, %r10, 8)
+    subl $2, %r10d
+    jnz 1b
+    call *%r11
+    movq %rax, %rdi
+    leaq REGISTERS(%rbp), %rsi
+    call cs_leave
+    leave
+    .cfi_def_cfa %rsp, 8
+    .cfi_restore %rbp
     ret
-END(cs_invoke)
+.endm
+
+    .section .text.hot, "ax", @progbits
+
+    .hidden capture
+FUNCTION(capture)
+    cmpb $0, CS_SLOT_HAS_FLOATS(%r11)
+    jnz capture_with_floats
+    CAPTURE 0
+END(capture)
+
+    .text
+
+    .hidden capture_with_floats
+FUNCTION(capture_with_floats)
+    CAPTURE 1
+END(capture_with_floats)
+
+/* Thunk n says which slot was called. */
+    .hidden cs_thunks
+    .hidden cs_slots
+FUNCTION(cs_thunks)
+    .set slot, 0
+    .rept CS_SLOT_COUNT
+    ENTER
+    leaq cs_slots + slot * CS_SLOT_BYTES(%rip), %r11
+    jmp capture
+    .p2align 4
+    .set slot, slot + 1
+    .endr
+END(cs_thunks)
 
 /* dlopen and dlsym search from the point of view of whoever called them, which they learn from the return address.
  * So each asks its chooser where to go, and jumps there with the caller's return address still in place. */

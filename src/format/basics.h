@@ -11,6 +11,14 @@
 #define CS_MS 1000000ULL
 #define CS_SECOND 1000000000ULL
 #define CS_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+#define CS_RARELY(condition) __builtin_expect(!!(condition), 0)
+
+/* Between two calls, the program drives the recorder out of the processor's caches. So the code and the variables that
+ * every call needs are kept together, on as few lines and pages as can be. */
+#define CS_HOT __attribute__((hot, noinline))
+#define CS_COLD __attribute__((cold, noinline))
+#define CS_INLINE inline __attribute__((always_inline))
+#define CS_HOT_DATA __attribute__((section(".data.hot")))
 
 /* a - b, or 0 where that would be negative. */
 static inline uint64_t cs_excess(uint64_t a, uint64_t b)

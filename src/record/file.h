@@ -40,13 +40,6 @@ void cs_file_forget(void);
 /* One line on stderr. Only a process's first complaint is printed. */
 void cs_complain(const char *format, ...) CS_PRINTF(1, 2);
 
-static inline bool cs_file_is_folded(void)
-{
-    const struct cs_file_header *header = cs_file_header();
-
-    return header && __atomic_load_n(&header->flags, __ATOMIC_RELAXED) & CS_FILE_FOLDED;
-}
-
 static inline uint8_t *cs_chunk_next(struct cs_chunk *chunk)
 {
     return (uint8_t *)(chunk + 1) + chunk->used;

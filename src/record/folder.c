@@ -24,11 +24,16 @@ _Static_assert(LARGEST_CHUNK_BYTES / sizeof(struct cs_summary) * MAX_CHUNKS < IN
 
 static struct cs_queue queue;
 static struct cs_chunk *totals;
-static bool begun;
+static CS_HOT_DATA bool begun;
+
+bool cs_folding_has_begun(void)
+{
+    return __atomic_load_n(&begun, __ATOMIC_ACQUIRE);
+}
 
 void cs_folding_begin(void)
 {
-    if (__atomic_load_n(&begun, __ATOMIC_ACQUIRE))
+    if (cs_folding_has_begun())
         return;
     cs_lock();
     if (!begun) {

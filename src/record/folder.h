@@ -7,6 +7,7 @@ struct cs_folder;
 
 /* Marks the file as folded, and sets aside the totals that take whatever fits nowhere else. */
 void cs_folding_begin(void);
+bool cs_folding_has_begun(void);
 void cs_folding_forget(void);
 
 /* Makes the folder on first use. A key_id of 0 counts the call in its API's total alone. */

@@ -41,7 +41,8 @@ bool cs_lane_make_room(struct cs_lane *lane, bool cold)
 {
     if (!lane->folding) {
         /* All lanes fold together. One that went on alone would be unseen by the rest, and leave gaps in their time. */
-        if (!cs_file_is_folded() && (cs_chunk_room(lane->chunk) >= CS_EVENT_MAX_BYTES || grow(lane, CS_PRIORITY_WARM)))
+        if (!cs_folding_has_begun() &&
+            (cs_chunk_room(lane->chunk) >= CS_EVENT_MAX_BYTES || grow(lane, CS_PRIORITY_WARM)))
             return true;
         lane->folding = true;
         cs_folding_begin();

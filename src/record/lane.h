@@ -5,11 +5,10 @@
 #include "format/summary.h"
 #include "format/varint.h"
 #include "record/file.h"
+#include "record/folder.h"
 
 /* A tag, a length and six numbers. */
 #define CS_EVENT_MAX_BYTES (8 * CS_VARINT_MAX_BYTES)
-
-struct cs_folder;
 
 struct cs_lane {
     struct cs_chunk *chunk;
@@ -45,8 +44,8 @@ bool cs_lane_make_room(struct cs_lane *lane, bool cold);
 void cs_lane_put_slowly(struct cs_lane *lane, uint32_t key_id, const struct cs_timed_call *call, uint64_t hash,
                         bool cold);
 
-static inline void cs_lane_append(struct cs_lane *lane, uint32_t key_id, const struct cs_timed_call *call,
-                                  uint64_t hash)
+static CS_INLINE void cs_lane_append(struct cs_lane *lane, uint32_t key_id, const struct cs_timed_call *call,
+                                     uint64_t hash)
 {
     uint64_t gap_ns = cs_excess(call->start_ns, lane->last_end_ns);
     uint8_t *out = cs_varint_put(cs_chunk_next(lane->chunk), key_id + CS_TAG_FIRST_KEY - 1);
@@ -60,13 +59,13 @@ static inline void cs_lane_append(struct cs_lane *lane, uint32_t key_id, const s
     lane->last_end_ns += gap_ns + call->duration_ns;
 }
 
-static inline void cs_lane_put_call(struct cs_lane *lane, uint32_t key_id, const struct cs_timed_call *call,
-                                    uint64_t hash, bool cold)
+static CS_INLINE void cs_lane_put_call(struct cs_lane *lane, uint32_t key_id, const struct cs_timed_call *call,
+                                       uint64_t hash, bool cold)
 {
-    if (key_id && !cs_file_is_folded() && cs_chunk_room(lane->chunk) >= CS_EVENT_MAX_BYTES)
-        cs_lane_append(lane, key_id, call, hash);
-    else
+    if (CS_RARELY(!key_id || cs_folding_has_begun() || cs_chunk_room(lane->chunk) < CS_EVENT_MAX_BYTES))
         cs_lane_put_slowly(lane, key_id, call, hash, cold);
+    else
+        cs_lane_append(lane, key_id, call, hash);
 }
 
 /* Shows a call that never returns. An api of 0 says that it did return. */

@@ -29,11 +29,16 @@ struct cs_stack_cache {
     struct step steps[CACHE_STEPS];
 };
 
-static uint64_t generation;
+static CS_HOT_DATA uint64_t generation;
+
+uint64_t cs_native_generation(void)
+{
+    return __atomic_load_n(&generation, __ATOMIC_RELAXED);
+}
 
 static uint64_t seed(void)
 {
-    return cs_mix(CS_MEMO_NATIVE, __atomic_load_n(&generation, __ATOMIC_RELAXED));
+    return cs_mix(CS_MEMO_NATIVE, cs_native_generation());
 }
 
 void cs_native_invalidate(void)

@@ -14,3 +14,6 @@ uint32_t cs_native_caller(uintptr_t address);
 
 /* An object was unloaded, so a known address may now mean other code. */
 void cs_native_invalidate(void);
+
+/* Changes with each such unloading. */
+uint64_t cs_native_generation(void);

@@ -12,7 +12,6 @@
 #define TEXT_LENGTH_OFFSET 16
 #define TEXT_STATE_OFFSET 32
 #define FIRST_FOREIGN_OWNER 3
-#define IN_BACKWARD (1ULL << 32)
 
 /* Offsets in CPython's own structures, for 64-bit release builds with the GIL. */
 struct layout {
@@ -43,16 +42,11 @@ static struct interpreter {
     int (*line_at)(const void *code, int offset);
     const void *code_type;
     const void *text_type;
-} interpreter;
+} interpreter CS_HOT_DATA;
 
-static bool known;
+static CS_HOT_DATA bool known;
 static bool present;
-static uint32_t backward_stack;
-
-struct frame {
-    const void *code;
-    long offset;
-};
+static CS_HOT_DATA uint32_t backward_stack;
 
 static bool inspect(const struct cs_object *object, void *data)
 {
@@ -146,102 +140,94 @@ static uint32_t define_text(const void *object)
     return cs_define_string(text);
 }
 
-static bool is_autograd_code(const void *code)
+static CS_INLINE const void *innermost_frame(const struct layout *layout)
 {
-    char path[1024];
-
-    read_text(FIELD(const void *, code, interpreter.layout.code_file), path, sizeof path);
-    return cs_ends_with(path, "/torch/autograd/graph.py") || cs_ends_with(path, "/torch/autograd/__init__.py");
-}
-
-static uint64_t define_stack(uint64_t hash, const struct frame *frames, unsigned count)
-{
-    uint64_t fields[CS_MAX_FIELDS] = {count};
-
-    for (unsigned i = 0; i < count; i++) {
-        const void *const *names = &FIELD(const void *, frames[i].code, interpreter.layout.code_file);
-        int line = interpreter.line_at(frames[i].code, (int)frames[i].offset);
-        fields[1 + 3 * i] = define_text(names[0]);
-        fields[2 + 3 * i] = define_text(names[1]);
-        fields[3 + 3 * i] = line > 0 ? (uint64_t)line : 0;
-    }
-    /* Two instructions of one line are one stack. */
-    uint64_t content = CS_MEMO_PYTHON + 1;
-    for (unsigned i = 0; i <= 3 * count; i++)
-        content = cs_mix(content, fields[i]);
-    uint64_t id = cs_define(CS_TAG_PYTHON_STACK, content, fields, 1 + 3 * count, NULL);
-    id |= id && is_autograd_code(frames->code) ? IN_BACKWARD : 0;
-    cs_memo_offer(hash, id);
-    return id;
-}
-
-static const void *innermost_frame(const struct layout *layout)
-{
-    const void *thread = interpreter.is_initialized() ? interpreter.this_thread() : NULL;
+    if (!__atomic_load_n(&known, __ATOMIC_ACQUIRE) || CS_RARELY(!interpreter.is_initialized()))
+        return NULL;
+    const void *thread = interpreter.this_thread();
     const void *frame = thread ? FIELD(const void *, thread, layout->thread_frame) : NULL;
 
     return frame && layout->cframe_frame >= 0 ? FIELD(const void *, frame, layout->cframe_frame) : frame;
 }
 
 /* NULL for a frame that runs no Python code. */
-static const void *code_of(const struct layout *layout, const void *frame)
+static CS_INLINE const void *code_of(const struct layout *layout, const void *frame)
 {
-    if (layout->frame_owner && FIELD(uint8_t, frame, layout->frame_owner) >= FIRST_FOREIGN_OWNER)
+    if (CS_RARELY(FIELD(uint8_t, frame, layout->frame_owner) >= FIRST_FOREIGN_OWNER && layout->frame_owner))
         return NULL;
     const void *code = (const void *)(FIELD(uintptr_t, frame, layout->frame_code) & ~(uintptr_t)3);
-    return code && FIELD(const void *, code, TYPE_OFFSET) == interpreter.code_type ? code : NULL;
+    return CS_RARELY(!code || FIELD(const void *, code, TYPE_OFFSET) != interpreter.code_type) ? NULL : code;
 }
 
-uint32_t cs_python_stack(void)
+CS_HOT uint64_t cs_python_fingerprint(void)
 {
     const struct layout *layout = &interpreter.layout;
-    struct frame frames[CS_MAX_FRAMES];
-    uint64_t hash = CS_MEMO_PYTHON;
+    const void *frame = innermost_frame(layout);
+    uint64_t hash = 0;
+
+    for (unsigned left = CS_MAX_FRAMES; frame && left; frame = FIELD(const void *, frame, layout->frame_back)) {
+        const void *code = code_of(layout, frame);
+        if (!code)
+            continue;
+        /* A freed code object's address may be used again, but hardly with the same file and name. */
+        const uintptr_t *names = &FIELD(uintptr_t, code, layout->code_file);
+        uint64_t instruction = FIELD(uint32_t, frame, layout->frame_instruction);
+        hash = cs_mix(hash, (uintptr_t)code + (instruction << 40) + 3 * names[0] + (names[1] << 17));
+        left--;
+    }
+    return hash;
+}
+
+static int line_of(const struct layout *layout, const void *frame, const void *code)
+{
+    long offset =
+        layout->instruction_bytes
+            ? (long)FIELD(int, frame, layout->frame_instruction) * layout->instruction_bytes
+            : FIELD(const char *, frame, layout->frame_instruction) - (const char *)code - layout->code_bytecode;
+
+    return interpreter.line_at(code, (int)offset);
+}
+
+static uint32_t define_stack(void)
+{
+    const struct layout *layout = &interpreter.layout;
+    uint64_t fields[CS_MAX_FIELDS];
     unsigned count = 0;
 
-    if (!__atomic_load_n(&known, __ATOMIC_ACQUIRE))
-        return 0;
     for (const void *frame = innermost_frame(layout); frame && count < CS_MAX_FRAMES;
          frame = FIELD(const void *, frame, layout->frame_back)) {
         const void *code = code_of(layout, frame);
         if (!code)
             continue;
-        long offset =
-            layout->instruction_bytes
-                ? (long)FIELD(int, frame, layout->frame_instruction) * layout->instruction_bytes
-                : FIELD(const char *, frame, layout->frame_instruction) - (const char *)code - layout->code_bytecode;
-        /* A freed code object's address may be used again, but hardly with the same file and name. */
-        const uintptr_t *names = &FIELD(uintptr_t, code, layout->code_file);
-        hash = cs_mix(hash, (uintptr_t)code + ((uint64_t)offset << 44) + 3 * names[0] + (names[1] << 17));
-        frames[count++] = (struct frame){code, offset};
+        const void *const *names = &FIELD(const void *, code, layout->code_file);
+        int line = line_of(layout, frame, code);
+        fields[1 + 3 * count] = define_text(names[0]);
+        fields[2 + 3 * count] = define_text(names[1]);
+        fields[3 + 3 * count++] = line > 0 ? (uint64_t)line : 0;
     }
-    if (!count)
-        return 0;
-    uint64_t id = cs_memo_get(hash);
-    if (!id && cs_memo_has_room())
-        id = define_stack(hash, frames, count);
-    if (id & IN_BACKWARD)
-        __atomic_store_n(&backward_stack, (uint32_t)id, __ATOMIC_RELAXED);
-    return (uint32_t)id;
+    fields[0] = count;
+    /* Two instructions of one line are one stack. */
+    uint64_t content = CS_MEMO_PYTHON + 1;
+    for (unsigned i = 0; i <= 3 * count; i++)
+        content = cs_mix(content, fields[i]);
+    return count ? cs_define(CS_TAG_PYTHON_STACK, content, fields, 1 + 3 * count, NULL) : 0;
 }
 
-void cs_python_watch_backward(void)
+uint32_t cs_python_stack(uint64_t fingerprint)
 {
-    enum { ELSEWHERE = 1, AUTOGRAD };
-    const struct layout *layout = &interpreter.layout;
-    const void *frame = __atomic_load_n(&known, __ATOMIC_ACQUIRE) ? innermost_frame(layout) : NULL;
-    const void *code = frame ? code_of(layout, frame) : NULL;
+    uint64_t hash = cs_mix(CS_MEMO_PYTHON, fingerprint);
+    uint32_t id = fingerprint ? (uint32_t)cs_memo_get(hash) : 0;
 
-    if (!code)
-        return;
-    uint64_t hash = cs_mix(CS_MEMO_PYTHON + 2, (uintptr_t)code + 3 * FIELD(uintptr_t, code, layout->code_file));
-    uint64_t place = cs_memo_get(hash);
-    if (!place && cs_memo_has_room()) {
-        place = is_autograd_code(code) ? AUTOGRAD : ELSEWHERE;
-        cs_memo_offer(hash, place);
-    }
-    if (place == AUTOGRAD)
-        cs_python_stack();
+    if (id || !fingerprint || !cs_memo_has_room())
+        return id;
+    id = define_stack();
+    cs_memo_offer(hash, id);
+    return id;
+}
+
+void cs_python_begin_backward(void)
+{
+    __atomic_store_n(&backward_stack, cs_python_stack(cs_python_fingerprint()), __ATOMIC_RELAXED);
 }
 
 uint32_t cs_python_backward_stack(void)

@@ -11,13 +11,16 @@ void cs_python_detect(void);
 /* Whether the process has any interpreter, known or not. */
 bool cs_python_present(void);
 
-/* The id of this thread's stack, or 0 if it runs no Python code. */
-uint32_t cs_python_stack(void);
+/* Tells this thread's stack from any other, without looking anything up. 0 if it runs no Python code. */
+uint64_t cs_python_fingerprint(void);
 
-/* Takes the stack only if this thread is handing work to PyTorch's autograd engine, which is quick to rule out. */
-void cs_python_watch_backward(void);
+/* The id of the stack that has just given this fingerprint, or 0. */
+uint32_t cs_python_stack(uint64_t fingerprint);
 
-/* The latest stack seen inside PyTorch's backward() or grad(), on any thread. */
+/* This thread is handing work to PyTorch's autograd engine. */
+void cs_python_begin_backward(void);
+
+/* The stack of the latest thread to do so. */
 uint32_t cs_python_backward_stack(void);
 
 /* After a dlclose, which may have taken the interpreter away. */

@@ -47,7 +47,7 @@ def source_of(library, *more):
 
 
 def test_every_library_with_a_header_is_checked():
-    assert {row.library for row in read_rows()} == {*HEADERS, "PTX_COMPILER"}
+    assert {row.library for row in read_rows()} == {*HEADERS, "PTX_COMPILER", "PYTORCH"}
 
 
 def test_no_name_has_two_rows():

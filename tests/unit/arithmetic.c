@@ -61,7 +61,7 @@ static void a_median_is_exact_for_few_and_close_for_many(void **unused)
 static void the_ticker_keeps_to_the_clock(void **unused)
 {
     struct cs_ticker ticker = {0};
-    uint64_t end_ns = cs_now_ns() + 50 * CS_MS, last_ns = 0;
+    uint64_t end_ns = cs_now_ns() + 100 * CS_MS, last_ns = 0;
 
     (void)unused;
     for (uint64_t before_ns; (before_ns = cs_now_ns()) < end_ns;) {

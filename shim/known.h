@@ -1,0 +1,37 @@
+/* What one thread has seen lately: from a call's fingerprint to an id, its key's or its subject's. The process's memo
+ * is spread over so many pages that each look at it is a miss in every cache. This stays small, and forgets. */
+#pragma once
+
+#include "format/basics.h"
+#include "format/format.h"
+
+#define CS_KNOWN_SETS 512
+#define CS_KNOWN_ID_MASK (CS_MAX_KEYS - 1ULL)
+
+/* An entry is a fingerprint whose lowest bits, which chose its set, have given way to the id. */
+struct cs_known {
+    uint64_t sets[CS_KNOWN_SETS][2];
+};
+
+/* A cheaper step than cs_mix, for addresses and small numbers. A chain of them ends in one cs_mix. */
+static CS_INLINE uint64_t cs_stir(uint64_t sum, uint64_t value)
+{
+    return (sum + value) * 0x9e3779b97f4a7c15ULL;
+}
+
+/* 0 if it is not known. */
+static CS_INLINE uint32_t cs_known_get(const struct cs_known *known, uint64_t fingerprint)
+{
+    const uint64_t *set = known->sets[fingerprint % CS_KNOWN_SETS];
+    uint64_t entry = (set[0] ^ fingerprint) <= CS_KNOWN_ID_MASK ? set[0] : set[1];
+
+    return CS_RARELY((entry ^ fingerprint) > CS_KNOWN_ID_MASK) ? 0 : (uint32_t)(entry & CS_KNOWN_ID_MASK);
+}
+
+static inline void cs_known_put(struct cs_known *known, uint64_t fingerprint, uint32_t id)
+{
+    uint64_t *set = known->sets[fingerprint % CS_KNOWN_SETS];
+
+    set[1] = set[0];
+    set[0] = (fingerprint & ~CS_KNOWN_ID_MASK) | id;
+}
