@@ -40,18 +40,27 @@ def interleave(rounds: int, *trials: Callable[[], float]) -> list[list[float]]:
     return results
 
 
-def with_interval(values: Sequence[float], digits: int = 3) -> str:
-    """The median, and its 95% interval by the bootstrap."""
-    if len(values) == 1:
-        return f"{values[0]:.{digits}f} (one run)"
+def bootstrap(estimate: Callable[..., float], samples: Sequence[Sequence[float]], digits: int) -> str:
+    """The estimate from these samples, and its 95% interval."""
+    if min(map(len, samples)) == 1:
+        return f"{estimate(*samples):.{digits}f} (one run)"
     chance = random.Random(0)
-    medians = sorted(statistics.median(chance.choices(values, k=len(values))) for _ in range(RESAMPLES))
-    low, high = medians[RESAMPLES // 40], medians[-RESAMPLES // 40]
-    return f"{statistics.median(values):.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
+    again = sorted(estimate(*(chance.choices(each, k=len(each)) for each in samples)) for _ in range(RESAMPLES))
+    low, high = again[RESAMPLES // 40], again[-RESAMPLES // 40]
+    return f"{estimate(*samples):.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
+
+
+def with_interval(values: Sequence[float], digits: int = 3) -> str:
+    return bootstrap(statistics.median, [values], digits)
 
 
 def ratio(these: Sequence[float], those: Sequence[float]) -> str:
     return with_interval([this / that for this, that in zip(these, those, strict=True)])
+
+
+def unpaired_ratio(these: Sequence[float], those: Sequence[float]) -> str:
+    """The median of every run on one side over every run on the other."""
+    return bootstrap(lambda tops, bottoms: statistics.median(a / b for a in tops for b in bottoms), [these, those], 3)
 
 
 def show(what: str, figure: str) -> None:

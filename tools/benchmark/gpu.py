@@ -8,21 +8,18 @@ import re
 import select
 import shutil
 import signal
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
-from .common import ROOT, Command, interleave, output_of, ratio, recording, show, with_interval
+from .common import ROOT, Command, interleave, output_of, recording, show, unpaired_ratio, with_interval
 
 HERE = Path(__file__).parent
 
-# Two processes of one program differ by a few percent for their whole lives, so each side has several.
-PAIRS = 4
 CORES = 4
 TURN_SECONDS = 0.05
 
@@ -115,53 +112,51 @@ def build_cupti_floor(scratch: Path) -> Path | None:
     return None
 
 
-def start_others(case: str, scratch: Path) -> dict[str, Worker]:
-    others = {
-        "--hash-transfers": Worker(case, scratch, recording(scratch / "trace", COLDSPOT_HASH_TRANSFERS="1")),
-        "--gpu-time": Worker(case, scratch, recording(scratch / "trace", COLDSPOT_GPU_TIME="1")),
-        "torch.profiler": Worker(case, scratch, {}, mode=["profiler"]),
+def ways_to_run(case: str, scratch: Path) -> dict[str, Callable[[], Worker]]:
+    """The first two are the program alone and coldspot."""
+    start, trace = partial(Worker, case, scratch), scratch / "trace"
+    ways: dict[str, Callable[[], Worker]] = {
+        "alone": partial(start, {}),
+        "coldspot": partial(start, recording(trace)),
+        "--hash-transfers": partial(start, recording(trace, COLDSPOT_HASH_TRANSFERS="1")),
+        "--gpu-time": partial(start, recording(trace, COLDSPOT_GPU_TIME="1")),
+        "torch.profiler": partial(start, {}, mode=["profiler"]),
     }
-    nsys = shutil.which("nsys") or next(Path("/opt/nvidia").glob("nsight-*/*/host/target-linux-x64/nsys"), None)
-    if nsys:
-        others["Nsight Systems"] = Worker(
-            case, scratch, {}, [nsys, "profile", "-t", "cuda", "-s", "none", "-o", scratch / case]
-        )
+    if nsys := shutil.which("nsys") or next(Path("/opt/nvidia").glob("nsight-*/*/host/target-linux-x64/nsys"), None):
+        wrapper: Command = [nsys, "profile", "-t", "cuda", "-s", "none", "-o", scratch / "nsys.%p"]
+        ways["Nsight Systems"] = partial(start, {}, wrapper)
     if floor := build_cupti_floor(scratch):
-        others["bare CUPTI"] = Worker(case, scratch, {"CUDA_INJECTION64_PATH": str(floor)})
-    return others
+        ways["bare CUPTI"] = partial(start, {"CUDA_INJECTION64_PATH": str(floor)})
+    return ways
 
 
 def steady_state(case: str, rounds: int, peer_rounds: int, scratch: Path) -> None:
-    # A busy GPU would go on while its process is stopped, so that workload runs whole. It also takes 12 GB a process.
-    turn_seconds, pair_count = (MOST_SECONDS, 1) if case == "resnet" else (TURN_SECONDS, PAIRS)
-    pairs = [
-        (Worker(case, scratch, {}), Worker(case, scratch, recording(scratch / "trace"))) for _ in range(pair_count)
-    ]
-    others = start_others(case, scratch) if peer_rounds else {}
-    workers = [worker for pair in pairs for worker in pair]
-    alone: list[float] = []
-    recorded: list[float] = []
+    """Two processes of one program differ by a percent or two for their whole lives, so each run has its own. A busy
+    GPU would go on while its process is stopped, and needs much memory, so there one process makes whole runs."""
+    is_busy = case == "resnet"
+    ways = ways_to_run(case, scratch)
+    runs = {name: rounds if number < 2 else peer_rounds for number, name in enumerate(ways)}
+    workers = [(name, ways[name]()) for name in ways for _ in range(min(runs[name], 1) if is_busy else runs[name])]
+    seconds: dict[str, list[float]] = {name: [] for name in ways if runs[name]}
     try:
-        if not all(worker.get_ready(time.monotonic() + 10 * MOST_SECONDS) for worker in workers):
-            raise RuntimeError(f"{case} did not start")
-        deadline = time.monotonic() + MOST_SECONDS
-        ratios: dict[str, list[float]] = {name: [] for name, other in others.items() if other.get_ready(deadline)}
-        for number in range(rounds):
-            joining = [name for name in ratios if number < (1 if name == "torch.profiler" else peer_rounds)]
-            times = race([*workers, *(others[name] for name in joining)], turn_seconds)
-            alone += times[0 : len(workers) : 2]
-            recorded += times[1 : len(workers) : 2]
-            for name, seconds in zip(joining, times[len(workers) :], strict=True):
-                ratios[name].append(seconds / statistics.median(alone[-pair_count:]))
-        show(f"{case} alone", f"{with_interval(alone)} s")
-        show(f"{case}, coldspot", ratio(recorded, alone))
-        for name in others:
-            show(f"{case}, {name}", with_interval(ratios[name]) if name in ratios else "did not start")
+        deadline = time.monotonic() + 3 * MOST_SECONDS
+        ready = [(name, worker) for name, worker in workers if worker.get_ready(deadline)]
+        for number in range(rounds if is_busy else 1):
+            racing = [(name, worker) for name, worker in ready if number < runs[name]]
+            times = race([worker for _, worker in racing], MOST_SECONDS if is_busy else TURN_SECONDS)
+            for (name, _), taken in zip(racing, times, strict=True):
+                seconds[name] += [] if math.isnan(taken) else [taken]
     finally:
-        for worker in [*workers, *others.values()]:
+        for _, worker in workers:
             worker.stop()
-        for worker in [*workers, *others.values()]:
+        for _, worker in workers:
             worker.process.wait()
+    alone = seconds.pop("alone")
+    if not alone:
+        raise RuntimeError(f"{case} did not run")
+    show(f"{case} alone", f"{with_interval(alone)} s, {len(alone)} runs")
+    for name, times in seconds.items():
+        show(f"{case}, {name}", f"{unpaired_ratio(times, alone)}, {len(times)} runs" if times else "did not run")
 
 
 def cold_start(name: str, command: Command, pattern: str, rounds: int, scratch: Path) -> None:
@@ -179,8 +174,8 @@ def cold_start(name: str, command: Command, pattern: str, rounds: int, scratch: 
 
     output_of(command)
     alone, recorded = interleave(rounds, partial(run, False), partial(run, True))
-    show(f"{name}: the first call", ratio(firsts[True], firsts[False]))
-    show(f"{name}: the whole start-up", ratio(recorded, alone))
+    show(f"{name}: the first call", unpaired_ratio(firsts[True], firsts[False]))
+    show(f"{name}: the whole start-up", unpaired_ratio(recorded, alone))
 
 
 def start_up(rounds: int, scratch: Path) -> None:
