@@ -95,7 +95,7 @@ static void find_site(struct cs_call *call)
 static CS_INLINE uint64_t stir_site(struct cs_call *call)
 {
     struct cs_thread *thread = call->thread;
-    uint64_t python = cs_python_fingerprint();
+    uint64_t python = CS_RARELY(cs_has_trait(call, CS_TRAIT_CHATTER)) ? cs_python_fingerprint() : call->python;
 
     if (CS_RARELY(!python) && thread->is_autograd)
         python = cs_python_backward_stack();

@@ -43,6 +43,9 @@ static CS_INLINE struct cs_call *push(struct cs_thread *thread, unsigned depth, 
 
 static CS_INLINE void start(struct cs_thread *thread, unsigned depth, struct cs_call *call)
 {
+    /* Python's frames are still in the processor's nearest cache now, and will not be after the call. */
+    if (!depth && !cs_has_trait(call, CS_TRAIT_CHATTER))
+        call->python = cs_python_fingerprint();
     call->start_ns = cs_ticker_now(&thread->ticker);
     if (!depth)
         cs_call_begin(call);
@@ -84,7 +87,7 @@ static struct cs_target choose_target(struct cs_slot *slot, struct cs_registers 
     return registers->call || slot->import ? call_real(slot) : jump_to(slot->real);
 }
 
-static __attribute__((noinline)) struct cs_target enter_any(struct cs_slot *slot, struct cs_registers *registers)
+static CS_HOT struct cs_target enter_any(struct cs_slot *slot, struct cs_registers *registers)
 {
     int saved = errno;
     struct cs_target target = choose_target(slot, registers);
@@ -141,32 +144,27 @@ static CS_INLINE bool is_still_ours(const struct cs_thread *thread, const struct
            registers->call->registers == registers;
 }
 
-/* Leaves the thread busy. */
-static CS_INLINE void pop(struct cs_thread *thread, struct cs_call *call, uint64_t end_ns, uint64_t result)
-{
-    cs_set_busy(thread, true);
-    thread->depth = (unsigned)(call - thread->calls);
-    call->duration_ns = end_ns - call->start_ns;
-    call->key.status = cs_has_trait(call, CS_TRAIT_VALUE) ? 0 : (uint32_t)result;
-}
-
-/* Deals with what the loader did during the call. Returns whether the call is to be recorded. */
-static CS_COLD bool settle(struct cs_thread *thread, const struct cs_registers *registers, bool ours)
+static CS_COLD void adopt_import(const struct cs_slot *slot)
 {
     int saved = errno;
-    struct cs_slot *bound = registers->slot->import ? cs_slot_at(cs_import_adopt(registers->slot)) : registers->slot;
 
-    if (ours)
-        cs_load_settle(&registers->return_address, false);
-    if (ours && bound) {
-        registers->call->slot = bound;
-    } else if (ours) {
-        thread->depth = (unsigned)(registers->call - thread->calls);
-        if (!thread->depth)
-            cs_lane_set_running(thread->lane, 0, 0);
-    }
+    if (slot->import)
+        cs_import_adopt(slot);
     errno = saved;
-    return ours && bound;
+}
+
+/* Deals with what the loader did during the call. Returns whether the call was to a library that we know. */
+static CS_COLD bool settle(struct cs_call *call)
+{
+    struct cs_slot *bound = call->slot;
+
+    if (bound->import)
+        bound = cs_slot_at(cs_import_adopt(bound));
+    cs_set_busy(call->thread, false);
+    cs_load_settle(cs_return_slot_of(call), false);
+    cs_set_busy(call->thread, true);
+    call->slot = bound ? bound : call->slot;
+    return bound;
 }
 
 CS_HOT uint64_t cs_leave(uint64_t result, const struct cs_registers *registers)
@@ -175,19 +173,22 @@ CS_HOT uint64_t cs_leave(uint64_t result, const struct cs_registers *registers)
     struct cs_call *call = registers->call;
 
     if (CS_RARELY(!is_still_ours(thread, registers))) {
-        settle(thread, registers, false);
+        adopt_import(registers->slot);
         return result;
     }
-    uint64_t end_ns = cs_ticker_now(&thread->ticker);
-    if (CS_RARELY(cs_has_manner(call->slot, CS_MANNER_UNBOUND) || cs_open_load.return_slot) &&
-        !settle(thread, registers, true))
-        return result;
+    cs_set_busy(thread, true);
+    call->duration_ns = cs_ticker_now(&thread->ticker) - call->start_ns;
     int saved = *thread->error;
-    pop(thread, call, end_ns, result);
-    if (call == thread->calls)
+    bool loader_was_at_work = cs_has_manner(call->slot, CS_MANNER_UNBOUND) || cs_open_load.return_slot;
+    bool is_foreign = CS_RARELY(loader_was_at_work) && !settle(call);
+    thread->depth = (unsigned)(call - thread->calls);
+    call->key.status = cs_has_trait(call, CS_TRAIT_VALUE) ? 0 : (uint32_t)result;
+    if (!is_foreign && call == thread->calls)
         cs_call_record(call);
-    else
+    else if (!is_foreign)
         cs_nested_record(call);
+    else if (call == thread->calls)
+        cs_lane_set_running(thread->lane, 0, 0);
     *thread->error = saved;
     cs_set_busy(thread, false);
     return result;

@@ -91,6 +91,9 @@ CS_HOT bool cs_nested_was_asked(struct cs_thread *thread, const struct cs_slot *
 {
     struct cs_call *outermost = thread->calls;
 
+    /* Other calls, such as one that sets up several GPUs, may change the context as they go. */
+    if (!cs_role_is_work(outermost->key.role) && outermost->key.role != CS_ROLE_PLAN)
+        return false;
     if (!outermost->context) {
         int saved = *thread->error;
         cs_set_busy(thread, true);
@@ -149,7 +152,7 @@ bool cs_call_note_load(const char *path, uint64_t start_ns, uint64_t duration_ns
     struct cs_call *parent = &thread->calls[thread->depth - 1];
     if (parent->start_ns > start_ns || cs_return_slot_of(parent) <= return_slot)
         return false;
-    thread->busy = true;
+    cs_set_busy(thread, true);
     struct cs_key key = {
         .api = (uint16_t)cs_define_api("dlopen", "loader"),
         .role = CS_ROLE_DLOPEN,
@@ -157,6 +160,6 @@ bool cs_call_note_load(const char *path, uint64_t start_ns, uint64_t duration_ns
         .subject = cs_define_named_subject(cs_basename(path)),
     };
     put_nested(parent, &key, &(struct cs_timed_call){&key, start_ns, duration_ns, 0});
-    thread->busy = false;
+    cs_set_busy(thread, false);
     return true;
 }

@@ -13,7 +13,7 @@
 #define MEMORIES (CS_MEMORY_DEVICE + 1)
 
 /* This query needs no context and does not fail for an address that the driver has never seen. */
-enum cs_memory cs_memory_at(uint64_t address)
+CS_HOT enum cs_memory cs_memory_at(uint64_t address)
 {
     int attributes[] = {CS_CU_POINTER_MEMORY_TYPE, CS_CU_POINTER_IS_MANAGED};
     unsigned type = 0, managed = 0;
@@ -56,7 +56,7 @@ static enum cs_memory memory_of(const struct cs_call *call, enum cs_argument end
     return cs_has_argument(call, end) ? cs_memory_at(cs_argument(call, end)) : CS_MEMORY_DEVICE;
 }
 
-static struct route route_of(const struct cs_call *call)
+static CS_HOT struct route route_of(const struct cs_call *call)
 {
     int kind = cs_has_argument(call, CS_ARG_KIND) ? (int)cs_argument(call, CS_ARG_KIND) : -1;
     bool up = cs_has_trait(call, CS_TRAIT_UP) || kind == CS_KIND_HOST_TO_DEVICE;
@@ -116,7 +116,7 @@ bool cs_copy_explains_itself(const struct cs_call *call)
            cs_has_argument(call, CS_ARG_DST) && bytes_of(call) < LEAST_POLLED_BYTES;
 }
 
-static void before_copy(struct cs_call *call)
+static CS_HOT void before_copy(struct cs_call *call)
 {
     see_if_unhindered(call);
     if (!is_hashed(call) || !cs_has_argument(call, CS_ARG_SRC))
@@ -126,7 +126,7 @@ static void before_copy(struct cs_call *call)
         cs_hash_pinned_upload(call);
 }
 
-static void decode_copy(struct cs_call *call)
+static CS_HOT void decode_copy(struct cs_call *call)
 {
     if (!call->has_copy)
         set_copy(call, route_of(call), bytes_of(call));

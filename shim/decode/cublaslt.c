@@ -6,7 +6,7 @@
 
 typedef int getter(void *descriptor, int attribute, void *value, size_t size, size_t *written);
 
-static int64_t get(struct cs_reading *reading, getter *function, void *descriptor, int attribute, size_t size)
+static CS_HOT int64_t get(struct cs_reading *reading, getter *function, void *descriptor, int attribute, size_t size)
 {
     int64_t value = 0;
     size_t written = 0;
@@ -17,7 +17,7 @@ static int64_t get(struct cs_reading *reading, getter *function, void *descripto
     return value;
 }
 
-static void read_matrix(struct cs_reading *reading, void *layout, bool typed)
+static CS_HOT void read_matrix(struct cs_reading *reading, void *layout, bool typed)
 {
     getter *function = reading->library->cublasLtMatrixLayoutGetAttribute;
     int64_t type = get(reading, function, layout, CS_LT_LAYOUT_TYPE, sizeof(int32_t));
@@ -42,7 +42,7 @@ void cs_read_typed_matrix(struct cs_reading *reading, void *layout)
     read_matrix(reading, layout, true);
 }
 
-void cs_read_matmul(struct cs_reading *reading, void *descriptor)
+CS_HOT void cs_read_matmul(struct cs_reading *reading, void *descriptor)
 {
     getter *function = reading->library->cublasLtMatmulDescGetAttribute;
     int64_t a = get(reading, function, descriptor, CS_LT_TRANSPOSE_A, sizeof(int32_t));

@@ -150,13 +150,12 @@ static CS_INLINE const void *innermost_frame(const struct layout *layout)
     return frame && layout->cframe_frame >= 0 ? FIELD(const void *, frame, layout->cframe_frame) : frame;
 }
 
-/* NULL for a frame that runs no Python code. */
+/* NULL for a frame that is the interpreter's own. */
 static CS_INLINE const void *code_of(const struct layout *layout, const void *frame)
 {
-    if (CS_RARELY(FIELD(uint8_t, frame, layout->frame_owner) >= FIRST_FOREIGN_OWNER && layout->frame_owner))
+    if (CS_RARELY(layout->frame_owner && FIELD(uint8_t, frame, layout->frame_owner) >= FIRST_FOREIGN_OWNER))
         return NULL;
-    const void *code = (const void *)(FIELD(uintptr_t, frame, layout->frame_code) & ~(uintptr_t)3);
-    return CS_RARELY(!code || FIELD(const void *, code, TYPE_OFFSET) != interpreter.code_type) ? NULL : code;
+    return (const void *)(FIELD(uintptr_t, frame, layout->frame_code) & ~(uintptr_t)3);
 }
 
 CS_HOT uint64_t cs_python_fingerprint(void)
@@ -167,7 +166,7 @@ CS_HOT uint64_t cs_python_fingerprint(void)
 
     for (unsigned left = CS_MAX_FRAMES; frame && left; frame = FIELD(const void *, frame, layout->frame_back)) {
         const void *code = code_of(layout, frame);
-        if (!code)
+        if (CS_RARELY(!code))
             continue;
         /* A freed code object's address may be used again, but hardly with the same file and name. */
         const uintptr_t *names = &FIELD(uintptr_t, code, layout->code_file);
@@ -197,7 +196,7 @@ static uint32_t define_stack(void)
     for (const void *frame = innermost_frame(layout); frame && count < CS_MAX_FRAMES;
          frame = FIELD(const void *, frame, layout->frame_back)) {
         const void *code = code_of(layout, frame);
-        if (!code)
+        if (!code || FIELD(const void *, code, TYPE_OFFSET) != interpreter.code_type)
             continue;
         const void *const *names = &FIELD(const void *, code, layout->code_file);
         int line = line_of(layout, frame, code);

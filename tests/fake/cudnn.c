@@ -93,6 +93,13 @@ int cudnnBatchNormalizationForwardTraining(void *handle, int mode, const void *a
            variances || saved_means;
 }
 
+/* It calls back, which lets a test say what a library does beneath its work. */
+int cudnnDropoutForward(void (*work)(long), long number, const struct tensor *x)
+{
+    work(number);
+    return !x;
+}
+
 enum { HEURISTICS = 4, PLAN = 5 };
 
 int cudnnBackendCreateDescriptor(int kind, void **descriptor)

@@ -61,11 +61,9 @@ int cuDevicePrimaryCtxRetain(void **context, int device)
     return 0;
 }
 
-int cuDevicePrimaryCtxGetState(int device, unsigned *flags, int *active)
+int cuCtxDestroy_v2(void *context)
 {
-    *flags = 0;
-    *active = contexts[device];
-    return 0;
+    return context ? 0 : INVALID_VALUE;
 }
 
 int cuCtxGetCurrent(void **context)
@@ -114,12 +112,22 @@ int cuModuleGetFunction(void **function, void *module, const char *name)
     return 0;
 }
 
+/* Always slow, so that a trace shows each one that was timed. */
+int cuKernelGetAttribute(int *value, int attribute, void *kernel, int device)
+{
+    fake_delay_ms(1);
+    *value = attribute + device;
+    return kernel ? 0 : INVALID_VALUE;
+}
+
 /* Every argument is checked, so that a wrapper which loses one on the stack is caught. */
 int cuLaunchKernel(void *function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,
                    unsigned shared, void *stream, void **parameters, void **extra)
 {
     if (!function || !gx || gy != 2 || gz != 3 || bx != 4 || by != 5 || bz != 6 || shared != 7 || parameters || extra)
         return INVALID_VALUE;
+    if (stream == FULL_STREAM)
+        fake_delay_ms(1);
     if (gx > 1 && (!stream || stream != capturing)) {
         uint64_t now_ns = fake_now_ns();
         busy_until_ns = (busy_until_ns > now_ns ? busy_until_ns : now_ns) + (gx - 1) * 1000ULL;

@@ -16,6 +16,9 @@ enum {
     SEARCH_MS = 25,
 };
 
+/* A launch on it blocks, as on a full queue. */
+#define FULL_STREAM ((void *)0xf000)
+
 enum { HOST_TO_DEVICE = 1, DEVICE_TO_HOST = 2, DEVICE_TO_DEVICE = 3, ANY_DIRECTION = 4 };
 
 static inline uint64_t fake_now_ns(void)
@@ -51,12 +54,13 @@ int cuInit(unsigned flags);
 int cuDriverGetVersion(int *version);
 int cuGetProcAddress_v2(const char *name, void **function, int version, uint64_t flags, int *status);
 int cuDevicePrimaryCtxRetain(void **context, int device);
-int cuDevicePrimaryCtxGetState(int device, unsigned *flags, int *active);
+int cuCtxDestroy_v2(void *context);
 int cuCtxGetCurrent(void **context);
 int cuCtxSetCurrent(void *context);
 int cuCtxSynchronize(void);
 int cuModuleLoadData(void **module, const void *image);
 int cuModuleGetFunction(void **function, void *module, const char *name);
+int cuKernelGetAttribute(int *value, int attribute, void *kernel, int device);
 int cuLaunchKernel(void *function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,
                    unsigned shared, void *stream, void **parameters, void **extra);
 int cuMemAlloc_v2(uint64_t *device, size_t bytes);
@@ -119,9 +123,15 @@ int cudnnBatchNormalizationForwardTraining(void *handle, int mode, const void *a
                                            void *y_data, const struct tensor *scale, const void *scales,
                                            const void *biases, double factor, void *means, void *variances,
                                            double epsilon, void *saved_means, double *seen);
+int cudnnDropoutForward(void (*work)(long), long number, const struct tensor *x);
 int cudnnBackendCreateDescriptor(int kind, void **descriptor);
 int cudnnBackendDestroyDescriptor(void *descriptor);
 int cudnnBackendSetAttribute(void *descriptor, int attribute, int type, int64_t count, const void *values);
 int cudnnBackendGetAttribute(void *descriptor, int attribute, int type, int64_t most, int64_t *count, void *values);
 int cudnnBackendFinalize(void *descriptor);
 int cudnnBackendExecute(void *handle, void *plan, void *pack);
+
+/* It returns the sum of the numbers. */
+long fake_engine_execute(struct kernel *kernel, long b, long c, long d, long e, long f, long g,
+                         long h) __asm__("_ZN5torch8autograd6Engine7executeERKSt6vector");
+long fake_backward(void);

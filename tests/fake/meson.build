@@ -20,3 +20,10 @@ static_runtime = declare_dependency(dependencies: fake_needs,
 shared_library('cudnn_engines', 'cudnn_engines.c', soversion: '9', dependencies: static_runtime, build_rpath: '$ORIGIN', link_args: symbolic)
 fake_cudnn = shared_library('cudnn', 'cudnn.c', soversion: '9', dependencies: static_runtime,
   build_rpath: '$ORIGIN', link_args: symbolic + '-Wl,--default-symver')
+
+fake_torch = shared_library('torch_cpu', 'torch.c', link_with: fake_runtimes['13'], dependencies: fake_needs,
+  build_rpath: '$ORIGIN')
+foreach binding : ['lazy', 'now']
+  shared_library('torch_python_' + binding, 'torch_python.c', link_with: fake_torch, build_rpath: '$ORIGIN',
+    link_args: '-Wl,-z,' + binding)
+endforeach

@@ -18,3 +18,5 @@ executable('work_unknown', 'work.c', kwargs: program_options, dependencies: fake
 
 executable('launch_loop', 'launch_loop.c', kwargs: program_options, dependencies: fake_needs,
   link_with: [fake_runtimes['13'], fake_driver])
+executable('beneath', 'beneath.c', kwargs: program_options, dependencies: fake_needs,
+  link_with: [fake_runtimes['13'], fake_driver, fake_cudnn], link_args: '-Wl,-z,now')

@@ -187,6 +187,8 @@ def faults(row, parameters, exact=True, widened=False):
     passed, needed = stack_words(min(kinds_of(word)) for word in words), stack_words(each.kind for each in parameters)
     if passed < needed:
         found.append(f"passes {passed} of {needed} stack words")
+    if "f" not in words and any(each.kind == FLOAT for each in parameters):
+        found.append("passes on no floats")
     for at, word in enumerate(words):
         if at >= len(parameters):
             found += [] if is_ignored(word) else [f"{word} has no parameter"]

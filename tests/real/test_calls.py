@@ -60,6 +60,7 @@ def test_a_wrong_row_is_noticed():
     assert not faults(Row("", "f", "p*6 stream"), parameters)
     assert faults(Row("", "f", "p*6"), parameters, exact=False) == ["f: passes 0 of 1 stack words"]
     assert faults(Row("", "f", "p*5 stream p"), parameters, exact=False) == ["f: word 5, stream, stands for void * p"]
+    assert faults(Row("", "f", "p"), [Parameter("double", "x", "float")], exact=False) == ["f: passes on no floats"]
 
 
 @pytest.mark.parametrize("library", HEADERS)

@@ -1,6 +1,8 @@
 /* The small pieces that every figure rests on. The property tests are seeded. */
 #include "base/words.h"
 #include "format/varint.h"
+#include "known.h"
+#include "meter.h"
 #include "model/durations.h"
 #include "record/clock.h"
 #include "record/settings.h"
@@ -71,6 +73,50 @@ static void the_ticker_keeps_to_the_clock(void **unused)
     }
 }
 
+static void what_is_known_is_right_and_the_latest_is_kept(void **unused)
+{
+    static struct cs_known known;
+    unsigned remembered = 0;
+
+    (void)unused;
+    for (uint32_t id = 1; id < CS_MAX_KEYS; id++) {
+        assert_int_equal(cs_known_get(&known, cs_mix(0, id)), 0);
+        cs_known_put(&known, cs_mix(0, id), id);
+        assert_int_equal(cs_known_get(&known, cs_mix(0, id)), id);
+        assert_int_equal(cs_known_get(&known, cs_mix(0, id - 1)), id - 1);
+    }
+    for (uint32_t id = 1; id < CS_MAX_KEYS; id++) {
+        uint32_t found = cs_known_get(&known, cs_mix(0, id));
+        assert_true(!found || found == id);
+        remembered += found == id;
+    }
+    assert_int_equal(remembered, 2 * CS_KNOWN_SETS);
+}
+
+static uint64_t sleep_5_ms(void)
+{
+    uint64_t start_ns = cs_now_ns();
+
+    nanosleep(&(struct timespec){.tv_nsec = 5 * CS_MS}, NULL);
+    return cs_now_ns() - start_ns;
+}
+
+static void a_wait_in_an_unread_gap_is_not_held_against_the_next_call(void **unused)
+{
+    struct cs_meter meter = {0};
+
+    (void)unused;
+    assert_true(cs_meter_pass_gap(&meter, CS_SECOND, cs_now_ns()));
+    meter.disk_is_idle = true;
+    assert_false(cs_meter_pass_gap(&meter, sleep_5_ms(), meter.last_ns + CS_MS));
+    uint64_t since_ns = meter.last_ns + meter.unread_gaps_ns, cpu_ns = cs_meter_charge(&meter, CS_SECOND).cpu_ns;
+    assert_in_range(CS_SECOND - cpu_ns, 0, meter.last_ns - since_ns);
+    sleep_5_ms();
+    assert_in_range(cs_meter_charge(&meter, CS_SECOND).cpu_ns, 0, CS_SECOND - 4 * CS_MS);
+    meter.disk_is_idle = false;
+    assert_true(cs_meter_pass_gap(&meter, CS_MS, meter.last_ns + CS_MS));
+}
+
 static void sizes_and_times_are_read_as_typed(void **unused)
 {
     static const char *const bad_sizes[] = {"", "M", "-1M", "12X", "1K", "1e9", "256M!", "99999T"};
@@ -104,6 +150,8 @@ int main(void)
         cmocka_unit_test(each_value_lies_within_its_step),
         cmocka_unit_test(a_median_is_exact_for_few_and_close_for_many),
         cmocka_unit_test(the_ticker_keeps_to_the_clock),
+        cmocka_unit_test(what_is_known_is_right_and_the_latest_is_kept),
+        cmocka_unit_test(a_wait_in_an_unread_gap_is_not_held_against_the_next_call),
         cmocka_unit_test(sizes_and_times_are_read_as_typed),
         cmocka_unit_test(quantities_do_not_round_into_the_wrong_unit),
     };

@@ -16,7 +16,9 @@ def main() -> None:
         "parts", nargs="*", help=f"host, {', '.join(GPU_PARTS)}; by default, all that this machine can run"
     )
     parser.add_argument("--rounds", type=int, default=10, help="runs on the GPU, alone and under coldspot")
-    parser.add_argument("--peer-rounds", type=int, default=2, help="runs of each peer and each further flag; 0 for none")
+    parser.add_argument(
+        "--peer-rounds", type=int, default=2, help="runs of each peer and each further flag; 0 for none"
+    )
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - {"host", *GPU_PARTS}:
         parser.error(f"there is no part {unknown.pop()}")
