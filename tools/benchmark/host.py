@@ -27,22 +27,27 @@ def loop(route: str, calls: int, threads: int, trace: Path | None = None, limit:
 
 
 def launch_ns(route: str, threads: int, trace: Path | None = None, limit: str = "256M") -> float:
-    return loop(route, CALLS, threads, trace, limit)[0]
+    """Each thread makes as many calls as one alone, so that its start weighs the same."""
+    return loop(route, CALLS * threads, threads, trace, limit)[0]
+
+
+def added_ns(route: str, threads: int, trace: Path, limit: str = "256M") -> float:
+    return launch_ns(route, threads, trace, limit) - launch_ns(route, threads)
 
 
 def warm_launches(trace: Path) -> None:
-    for route, threads, limit in [(r, t, "256M") for r in ("driver", "runtime") for t in (1, 16)] + [
-        ("runtime", 1, "256K")
-    ]:
-        clock, alone, recorded = interleave(
-            9,
-            partial(launch_ns, "clock", threads),
-            partial(launch_ns, route, threads),
-            partial(launch_ns, route, threads, trace, limit),
+    for route in ("driver", "runtime"):
+        clock, one, many, full = interleave(
+            11,
+            partial(launch_ns, "clock", 1),
+            partial(added_ns, route, 1, trace),
+            partial(added_ns, route, 16, trace),
+            partial(added_ns, route, 1, trace, "256K"),
         )
-        added = [with_shim - without for with_shim, without in zip(recorded, alone, strict=True)]
-        what = f"warm launch by the {route}, {threads} thread(s){', trace full' if limit == '256K' else ''}"
-        show(what, f"{ratio(added, clock)} clock reads; {statistics.median(added):.0f} ns")
+        for what, added in {"one thread": one, "16 threads": many, "trace full": full}.items():
+            figure = f"{ratio(added, clock)} clock reads; {statistics.median(added):.0f} ns"
+            show(f"warm launch by the {route}, {what}", figure)
+        show(f"warm launch by the {route}, 16 threads against one", ratio(many, one))
 
 
 def idle_process(trace: Path) -> None:
