@@ -42,7 +42,6 @@ def build_cupti_floor(scratch: Path) -> Path | None:
 
 
 def ways_to_run(case: str, scratch: Path) -> dict[str, Callable[[], Worker]]:
-    """The first two are the program alone and coldspot."""
     start, trace = partial(Worker, case, scratch), scratch / "trace"
     ways: dict[str, Callable[[], Worker]] = {
         "alone": partial(start, {}),
@@ -64,7 +63,7 @@ def steady_state(case: str, rounds: int, peer_rounds: int, scratch: Path) -> Non
     GPU would go on while its process is stopped, and needs much memory, so there one process makes whole runs."""
     is_busy = case == "resnet"
     ways = ways_to_run(case, scratch)
-    runs = {name: rounds if number < 2 else peer_rounds for number, name in enumerate(ways)}
+    runs = {name: rounds if name in ("alone", "coldspot") else peer_rounds for name in ways}
     workers = [(name, ways[name]()) for name in ways for _ in range(min(runs[name], 1) if is_busy else runs[name])]
     seconds: dict[str, list[float]] = {name: [] for name in ways if runs[name]}
     with those_ready(workers) as ready:

@@ -18,7 +18,8 @@ from .common import Command
 HERE = Path(__file__).parent
 CORES = 4
 
-# A worker that takes longer than this to start, or to run once, is given up.
+# A worker that takes longer than these to start, or to run once, is given up.
+MOST_STARTING_SECONDS = 60.0
 MOST_SECONDS = 20.0
 
 
@@ -68,6 +69,8 @@ class Worker:
         for pid in {self.process.pid, self.pid}:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
+        os.close(self.requests)
+        os.close(self.answers)
 
 
 def race(workers: Sequence[Worker], turn_seconds: float) -> list[float]:
@@ -89,7 +92,7 @@ def race(workers: Sequence[Worker], turn_seconds: float) -> list[float]:
 def those_ready(workers: Sequence[tuple[str, Worker]]) -> Iterator[list[tuple[str, Worker]]]:
     """Waits for named workers to start, and stops all of them afterwards."""
     try:
-        deadline = time.monotonic() + 3 * MOST_SECONDS
+        deadline = time.monotonic() + MOST_STARTING_SECONDS
         yield [(name, worker) for name, worker in workers if worker.get_ready(deadline)]
     finally:
         for _, worker in workers:
