@@ -72,6 +72,12 @@ static bool needs_site(const struct cs_call *call)
            call->key.flags & CS_KEY_BUILDS;
 }
 
+/* Chatter has a site too seldom for its stack to be read before the call. */
+static CS_INLINE uint64_t python_of(const struct cs_call *call)
+{
+    return CS_RARELY(cs_has_trait(call, CS_TRAIT_CHATTER)) ? cs_python_fingerprint() : call->python;
+}
+
 /* Under Python the line that matters is Python's, and the native frames are walked only for a slow call. */
 static void find_site(struct cs_call *call)
 {
@@ -80,7 +86,7 @@ static void find_site(struct cs_call *call)
     bool waits = key->role == CS_ROLE_WAIT || key->role == CS_ROLE_COPY || key->role == CS_ROLE_POLL;
 
     key->range = cs_current_range();
-    key->python = cs_python_stack(cs_python_fingerprint());
+    key->python = cs_python_stack(python_of(call));
     if (!key->python && thread->is_autograd) {
         key->python = cs_python_backward_stack();
         key->flags |= key->python ? CS_KEY_BORROWED : 0;
@@ -95,7 +101,7 @@ static void find_site(struct cs_call *call)
 static CS_INLINE uint64_t stir_site(struct cs_call *call)
 {
     struct cs_thread *thread = call->thread;
-    uint64_t python = CS_RARELY(cs_has_trait(call, CS_TRAIT_CHATTER)) ? cs_python_fingerprint() : call->python;
+    uint64_t python = python_of(call);
 
     if (CS_RARELY(!python) && thread->is_autograd)
         python = cs_python_backward_stack();

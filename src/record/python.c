@@ -155,7 +155,8 @@ static CS_INLINE const void *code_of(const struct layout *layout, const void *fr
 {
     if (CS_RARELY(layout->frame_owner && FIELD(uint8_t, frame, layout->frame_owner) >= FIRST_FOREIGN_OWNER))
         return NULL;
-    return (const void *)(FIELD(uintptr_t, frame, layout->frame_code) & ~(uintptr_t)3);
+    const void *code = (const void *)(FIELD(uintptr_t, frame, layout->frame_code) & ~(uintptr_t)3);
+    return CS_RARELY(!code || FIELD(const void *, code, TYPE_OFFSET) != interpreter.code_type) ? NULL : code;
 }
 
 CS_HOT uint64_t cs_python_fingerprint(void)
@@ -196,7 +197,7 @@ static uint32_t define_stack(void)
     for (const void *frame = innermost_frame(layout); frame && count < CS_MAX_FRAMES;
          frame = FIELD(const void *, frame, layout->frame_back)) {
         const void *code = code_of(layout, frame);
-        if (!code || FIELD(const void *, code, TYPE_OFFSET) != interpreter.code_type)
+        if (!code)
             continue;
         const void *const *names = &FIELD(const void *, code, layout->code_file);
         int line = line_of(layout, frame, code);
