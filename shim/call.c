@@ -186,17 +186,20 @@ static CS_INLINE void record_launch(struct cs_call *call)
     struct cs_known *known = &call->thread->known;
     uint64_t sum = stir_site(call);
 
-    sum = cs_stir(sum, cs_current_context());
+    sum = cs_stir(sum, call->context);
     cs_decode_launch_stream(call);
     sum = cs_stir(cs_stir(sum, (uintptr_t)call->slot), call->key.stream);
     sum = cs_stir(cs_stir(sum, cs_argument(call, CS_ARG_FUNC)), (uintptr_t)call->function);
     uint64_t fingerprint = cs_mix(sum, cs_kernel_epoch());
     uint32_t id = cs_known_get(known, fingerprint);
     if (CS_RARELY(!id)) {
-        cs_known_put(known, fingerprint, record_any(call));
+        id = record_any(call);
+        /* The runtime gives a thread its context in the course of a launch. */
+        if (call->key.context == call->context)
+            cs_known_put(known, fingerprint, id);
         return;
     }
-    call->key.api = __atomic_load_n(&call->slot->api_id, __ATOMIC_RELAXED);
+    call->key.api = cs_api_id(call->slot);
     put(call, id, false);
 }
 
@@ -209,7 +212,7 @@ static CS_HOT void record_bare(struct cs_call *call)
         __atomic_store_n(&slot->bare_key_id, (uint16_t)record_any(call), __ATOMIC_RELEASE);
         return;
     }
-    call->key.api = __atomic_load_n(&slot->api_id, __ATOMIC_RELAXED);
+    call->key.api = cs_api_id(slot);
     put(call, id, false);
 }
 

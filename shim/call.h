@@ -25,7 +25,7 @@ struct cs_call {
     uint64_t start_ns;
     uint64_t duration_ns;
     void *function;   /* of the driver's launch beneath a runtime's */
-    uint64_t context; /* of an outermost call, once a call beneath it has had to know */
+    uint64_t context; /* of an outermost call: a launch's from its start, another's once a nested call needs it */
     uint64_t python;  /* the fingerprint of its Python stack, if it is outermost and no chatter */
     uint64_t amount;
     uint64_t hash;

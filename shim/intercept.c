@@ -41,11 +41,25 @@ static CS_INLINE struct cs_call *push(struct cs_thread *thread, unsigned depth, 
     return call;
 }
 
-static CS_INLINE void start(struct cs_thread *thread, unsigned depth, struct cs_call *call)
+/* Python's frames and the driver's context are still in the processor's nearest cache now, and will not be after the
+ * call. */
+static CS_INLINE void look_before(struct cs_call *call, unsigned depth)
 {
-    /* Python's frames are still in the processor's nearest cache now, and will not be after the call. */
+    const struct cs_slot *slot = call->slot;
+    int *error = call->thread->error, saved = *error;
+
+    if (CS_RARELY(cs_has_manner(slot, CS_MANNER_DECODED_BEFORE)))
+        slot->api->decoder->before(call);
     if (!depth && !cs_has_trait(call, CS_TRAIT_CHATTER))
         call->python = cs_python_fingerprint();
+    if (!depth && slot->role == CS_ROLE_LAUNCH)
+        call->context = cs_current_context();
+    *error = saved;
+}
+
+static CS_INLINE void start(struct cs_thread *thread, unsigned depth, struct cs_call *call)
+{
+    look_before(call, depth);
     call->start_ns = cs_ticker_now(&thread->ticker);
     if (!depth)
         cs_call_begin(call);
@@ -58,12 +72,8 @@ static void open_call(struct cs_thread *thread, struct cs_slot *slot, struct cs_
     cs_load_settle(&registers->return_address, false);
     while (thread->depth && !is_open(&thread->calls[thread->depth - 1], registers))
         thread->depth--;
-    if (thread->depth == CS_MAX_DEPTH)
-        return;
-    struct cs_call *call = push(thread, thread->depth, slot, registers);
-    if (slot->api->decoder->before)
-        slot->api->decoder->before(call);
-    start(thread, thread->depth, call);
+    if (thread->depth < CS_MAX_DEPTH)
+        start(thread, thread->depth, push(thread, thread->depth, slot, registers));
 }
 
 static struct cs_target choose_target(struct cs_slot *slot, struct cs_registers *registers)
@@ -87,7 +97,7 @@ static struct cs_target choose_target(struct cs_slot *slot, struct cs_registers 
     return registers->call || slot->import ? call_real(slot) : jump_to(slot->real);
 }
 
-static CS_HOT struct cs_target enter_any(struct cs_slot *slot, struct cs_registers *registers)
+static __attribute__((noinline)) struct cs_target enter_any(struct cs_slot *slot, struct cs_registers *registers)
 {
     int saved = errno;
     struct cs_target target = choose_target(slot, registers);
@@ -99,8 +109,6 @@ static CS_HOT struct cs_target enter_any(struct cs_slot *slot, struct cs_registe
 static CS_HOT struct cs_target enter_outermost(struct cs_slot *slot, struct cs_registers *registers,
                                                struct cs_thread *thread)
 {
-    if (CS_RARELY(cs_has_manner(slot, CS_MANNER_DECODED_BEFORE)))
-        return enter_any(slot, registers);
     start(thread, 0, push(thread, 0, slot, registers));
     return call_real(slot);
 }
@@ -113,8 +121,8 @@ static CS_HOT struct cs_target enter_nested(struct cs_slot *slot, struct cs_regi
     if (cs_has_manner(slot, CS_MANNER_LOOKUP) && thread->calls[depth - 1].key.role != CS_ROLE_FUNCTION &&
         cs_nested_was_asked(thread, slot, registers))
         return jump_to(slot->real);
-    if (CS_RARELY(depth == CS_MAX_DEPTH || cs_has_manner(slot, CS_MANNER_DECODED_BEFORE)))
-        return enter_any(slot, registers);
+    if (CS_RARELY(depth == CS_MAX_DEPTH))
+        return jump_to(slot->real);
     start(thread, depth, push(thread, depth, slot, registers));
     return call_real(slot);
 }
@@ -183,11 +191,11 @@ CS_HOT uint64_t cs_leave(uint64_t result, const struct cs_registers *registers)
     bool is_foreign = CS_RARELY(loader_was_at_work) && !settle(call);
     thread->depth = (unsigned)(call - thread->calls);
     call->key.status = cs_has_trait(call, CS_TRAIT_VALUE) ? 0 : (uint32_t)result;
-    if (!is_foreign && call == thread->calls)
+    if (!is_foreign && !thread->depth)
         cs_call_record(call);
     else if (!is_foreign)
         cs_nested_record(call);
-    else if (call == thread->calls)
+    else if (!thread->depth)
         cs_lane_set_running(thread->lane, 0, 0);
     *thread->error = saved;
     cs_set_busy(thread, false);

@@ -133,13 +133,11 @@ void cs_read_activation(struct cs_reading *reading, void *descriptor)
         cs_text_add_name(reading->text, "sigmoid relu tanh clipped-relu elu identity swish", mode);
 }
 
-void cs_read_rnn(struct cs_reading *reading, void *descriptor)
+static void read_rnn(struct cs_reading *reading, void *descriptor, bool is_new)
 {
     enum { ALGO, CELL, BIAS, DIRECTION, INPUT, TYPE, PRECISION, MATH, INPUTS, HIDDEN, PROJECTION, LAYERS, COUNT };
     const struct cs_library *cudnn = reading->library;
     __auto_type get_old = cudnn->major == 7 ? cudnn->cudnnGetRNNDescriptor : cudnn->cudnnGetRNNDescriptor_v6;
-    bool is_new = !strcmp(reading->call->slot->api->name, "cudnnRNNForward") ||
-                  cs_ends_with(reading->call->slot->api->name, "_v8");
     int v[COUNT] = {0}, status = -1;
     void *dropout = NULL;
     unsigned flags = 0;
@@ -158,6 +156,17 @@ void cs_read_rnn(struct cs_reading *reading, void *descriptor)
         return;
     cs_text_add_name(reading->text, "relu tanh lstm gru", v[CELL]);
     cs_text_add(reading->text, "hidden=%d layers=%d%s", v[HIDDEN], v[LAYERS], v[DIRECTION] ? " bidirectional" : "");
+}
+
+void cs_read_rnn(struct cs_reading *reading, void *descriptor)
+{
+    read_rnn(reading, descriptor, true);
+}
+
+/* The calls from before cuDNN 8 have descriptors of their own, with another getter. */
+void cs_read_old_rnn(struct cs_reading *reading, void *descriptor)
+{
+    read_rnn(reading, descriptor, false);
 }
 
 /* Shown as steps x batch x features. */

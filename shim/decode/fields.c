@@ -90,6 +90,7 @@ static const struct {
     {"pooling", cs_read_pooling, NULL},
     {"activation", cs_read_activation, NULL},
     {"rnn", cs_read_rnn, NULL},
+    {"old_rnn", cs_read_old_rnn, NULL},
     {"sequences", cs_read_sequences, NULL},
     {"matrix", cs_read_matrix, NULL},
     {"typed_matrix", cs_read_typed_matrix, NULL},

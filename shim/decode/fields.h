@@ -28,6 +28,7 @@ void cs_read_convolution(struct cs_reading *reading, void *descriptor);
 void cs_read_pooling(struct cs_reading *reading, void *descriptor);
 void cs_read_activation(struct cs_reading *reading, void *descriptor);
 void cs_read_rnn(struct cs_reading *reading, void *descriptor);
+void cs_read_old_rnn(struct cs_reading *reading, void *descriptor);
 void cs_read_sequences(struct cs_reading *reading, void *descriptor);
 
 /* cuBLASLt's. */

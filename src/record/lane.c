@@ -14,10 +14,10 @@
 static struct cs_lane *idle_lanes;
 static uint32_t last_lane_id;
 
-/* A chunk is a quarter of what came before it, so that the unused end of the last one stays a small part. */
+/* A chunk is half of what came before it, so that the unused end of the last one stays the lesser part. */
 static bool grow(struct cs_lane *lane, enum cs_priority priority)
 {
-    uint64_t bytes = priority == CS_PRIORITY_WARM ? MIN(lane->written_bytes / 4, LARGEST_CHUNK_BYTES) : 0;
+    uint64_t bytes = priority == CS_PRIORITY_WARM ? MIN(lane->written_bytes / 2, LARGEST_CHUNK_BYTES) : 0;
 
     bytes = MAX(bytes - bytes % CS_PAGE_BYTES, CS_PAGE_BYTES);
     cs_lock();

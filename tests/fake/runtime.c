@@ -8,6 +8,7 @@
 #define DRIVER_CALLS(X)                                   \
     X(cuInit, cuInit)                                     \
     X(cuDevicePrimaryCtxRetain, cuDevicePrimaryCtxRetain) \
+    X(cuCtxGetCurrent, cuCtxGetCurrent)                   \
     X(cuCtxSetCurrent, cuCtxSetCurrent)                   \
     X(cuCtxSynchronize, cuCtxSynchronize)                 \
     X(cuStreamSynchronize, cuStreamSynchronize)           \
@@ -47,7 +48,9 @@ static void open_driver(void)
 
 static int start(void)
 {
-    if (context)
+    void *current = NULL;
+
+    if (context && !driver.cuCtxGetCurrent(&current) && current)
         return 0;
     pthread_once(&once, open_driver);
     if (init_status)

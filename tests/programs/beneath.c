@@ -67,6 +67,19 @@ static void streams(long unused)
     THRICE(cudnnDropoutForward(launch_on, (long)FULL_STREAM, &x));
 }
 
+/* Where a thread has no context, the runtime's launch gives it one. */
+static void contexts(long without_context)
+{
+    static struct kernel kernel = {"kernel", NULL};
+
+    for (int i = 0; i < 12; i++) {
+        CHECK(cudaSetDevice(i / 3 % 2));
+        if (without_context)
+            CHECK(cuCtxSetCurrent(NULL));
+        LAUNCH(&kernel);
+    }
+}
+
 /* The child makes other calls first, so that no id is the same as its parent's. */
 static void chatter_across_fork(long count)
 {
@@ -101,4 +114,4 @@ static void interrupted(long count)
     CHECK(setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL));
 }
 
-SCENARIOS(SCENARIO(lookups), SCENARIO(streams), SCENARIO(chatter_across_fork), SCENARIO(interrupted))
+SCENARIOS(SCENARIO(lookups), SCENARIO(streams), SCENARIO(contexts), SCENARIO(chatter_across_fork), SCENARIO(interrupted))

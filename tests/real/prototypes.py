@@ -54,6 +54,7 @@ WORDS = {
     "pooling": ({POINTER}, r"^cudnnPoolingDescriptor_t \w"),
     "activation": ({POINTER}, r"^cudnnActivationDescriptor_t \w"),
     "rnn": ({POINTER}, r"^cudnnRNNDescriptor_t \w"),
+    "old_rnn": ({POINTER}, r"^cudnnRNNDescriptor_t \w"),
     "sequences": ({POINTER}, r"^cudnnRNNDataDescriptor_t xDesc"),
     "matrix": ({POINTER}, r"^cublasLtMatrixLayout_t \w"),
     "typed_matrix": ({POINTER}, r"^cublasLtMatrixLayout_t \w"),

@@ -45,6 +45,14 @@ def test_work_takes_its_stream_from_the_first_call_beneath_it_that_orders_work(t
     assert all(kept for _, kept in [work[0], *work[-3:]]), "the first launch and the blocked ones are kept"
 
 
+@pytest.mark.parametrize("without_context", [0, 1])
+def test_one_launch_is_told_apart_by_its_context(trace, without_context):
+    record(trace, BENEATH, "contexts", without_context)
+    contexts = re.findall(r"depth=0 cudaLaunchKernel .*context=(\w+)", coldspot("dump", trace).stdout)
+    assert contexts[0] != contexts[3]
+    assert contexts == ([contexts[0]] * 3 + [contexts[3]] * 3) * 2
+
+
 def test_chatter_is_counted_on_both_sides_of_a_fork(trace):
     record(trace, BENEATH, "chatter_across_fork", 100)
     counts = calls(report(trace))
