@@ -4,8 +4,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define CS_MEMO_SLOTS (1U << 18)
-
 /* The first thing mixed into a hash, so that different things never meet in the map. */
 enum cs_memo_space {
     CS_MEMO_STRING = 1 << 8,
@@ -23,26 +21,8 @@ enum cs_memo_space {
     CS_MEMO_GRAPH = 13 << 8,
 };
 
-struct cs_memo_slot {
-    uint64_t hash;
-    uint64_t value;
-};
-
-extern struct cs_memo_slot cs_memo_slots[CS_MEMO_SLOTS];
-
 /* 0 if the hash is not in the map. */
-static inline uint64_t cs_memo_get(uint64_t hash)
-{
-    hash |= 1;
-    for (uint32_t at = (uint32_t)(hash >> 32);; at++) {
-        struct cs_memo_slot *slot = &cs_memo_slots[at % CS_MEMO_SLOTS];
-        uint64_t found = __atomic_load_n(&slot->hash, __ATOMIC_ACQUIRE);
-        if (found == hash)
-            return __atomic_load_n(&slot->value, __ATOMIC_ACQUIRE);
-        if (!found)
-            return 0;
-    }
-}
+uint64_t cs_memo_get(uint64_t hash);
 
 /* Whether new hashes are still welcome. A few more fit after that, for what cannot be done without. */
 bool cs_memo_has_room(void);

@@ -5,6 +5,7 @@
 #include "meter.h"
 #include "model/durations.h"
 #include "record/clock.h"
+#include "record/memo.h"
 #include "record/settings.h"
 #include "ticker.h"
 
@@ -117,6 +118,28 @@ static void a_wait_in_an_unread_gap_is_not_held_against_the_next_call(void **unu
     assert_true(cs_meter_pass_gap(&meter, CS_MS, meter.last_ns + CS_MS));
 }
 
+static void the_memo_keeps_each_latest_value_until_it_is_cleared(void **unused)
+{
+    (void)unused;
+    for (uint64_t most = 64; most <= 1U << 18; most *= 2) {
+        uint64_t count = 0;
+        for (; count < most && cs_memo_has_room(); count++)
+            cs_memo_offer(cs_mix(0, count), count + 1);
+        assert_true(count == most || count > 2 * CS_MAX_KEYS);
+        for (uint64_t i = 0; i < count; i += 2)
+            cs_memo_offer(cs_mix(0, i), i + 2);
+        for (uint64_t i = 0; i < count; i++)
+            assert_int_equal(cs_memo_get(cs_mix(0, i)), i % 2 ? i + 1 : i + 2);
+        assert_int_equal(cs_memo_get(cs_mix(0, count)), 0);
+        cs_memo_clear();
+        for (uint64_t i = 0; i < count; i++)
+            cs_memo_offer(cs_mix(0, ~i), 1);
+        for (uint64_t i = 0; i < count; i++)
+            assert_int_equal(cs_memo_get(cs_mix(0, i)), 0);
+        cs_memo_clear();
+    }
+}
+
 static void sizes_and_times_are_read_as_typed(void **unused)
 {
     static const char *const bad_sizes[] = {"", "M", "-1M", "12X", "1K", "1e9", "256M!", "99999T"};
@@ -152,6 +175,7 @@ int main(void)
         cmocka_unit_test(the_ticker_keeps_to_the_clock),
         cmocka_unit_test(what_is_known_is_right_and_the_latest_is_kept),
         cmocka_unit_test(a_wait_in_an_unread_gap_is_not_held_against_the_next_call),
+        cmocka_unit_test(the_memo_keeps_each_latest_value_until_it_is_cleared),
         cmocka_unit_test(sizes_and_times_are_read_as_typed),
         cmocka_unit_test(quantities_do_not_round_into_the_wrong_unit),
     };
