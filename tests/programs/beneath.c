@@ -114,4 +114,5 @@ static void interrupted(long count)
     CHECK(setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL));
 }
 
-SCENARIOS(SCENARIO(lookups), SCENARIO(streams), SCENARIO(contexts), SCENARIO(chatter_across_fork), SCENARIO(interrupted))
+SCENARIOS(SCENARIO(lookups), SCENARIO(streams), SCENARIO(contexts), SCENARIO(chatter_across_fork),
+          SCENARIO(interrupted))

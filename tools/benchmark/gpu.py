@@ -16,7 +16,7 @@ from .common import ROOT, Command, interleave, output_of, recording, show, unpai
 from .turns import HERE, MOST_SECONDS, Worker, race, those_ready
 
 TURN_SECONDS = 0.05
-FIRST_CALL_BATCHES = 4
+FIRST_CALLS_AT_ONCE = 10  # on each side; every one holds some GB of the GPU's memory
 
 
 def build_cupti_floor(scratch: Path) -> Path | None:
@@ -100,12 +100,13 @@ def time_whole_runs(command: Command, rounds: int, scratch: Path) -> tuple[str, 
     return unpaired_ratio(recorded, alone), outputs
 
 
-def first_call_in_pytorch(rounds: int, scratch: Path) -> str:
+def first_call_in_pytorch(runs: int, scratch: Path) -> str:
     """Importing takes ten times as long as the call, so the processes get that far side by side."""
     ways = {"alone": {}, "coldspot": recording(scratch / "trace")}
     seconds: dict[str, list[float]] = {name: [] for name in ways}
-    for _ in range(FIRST_CALL_BATCHES):
-        workers = [(name, Worker("first_conv", scratch, ways[name])) for _ in range(rounds) for name in ways]
+    for done in range(0, runs, FIRST_CALLS_AT_ONCE):
+        batch = range(min(runs - done, FIRST_CALLS_AT_ONCE))
+        workers = [(name, Worker("first_conv", scratch, ways[name])) for _ in batch for name in ways]
         with those_ready(workers) as ready:
             for name, worker in random.sample(ready, len(ready)):
                 seconds[name] += filter(math.isfinite, race([worker], MOST_SECONDS))
@@ -119,6 +120,6 @@ def start_up(rounds: int, scratch: Path) -> None:
     alone, recorded = ([float(re.findall(r"call 0: (\S+)", each)[0]) for each in side] for side in outputs.values())
     show("first_conv.c: the first call", unpaired_ratio(recorded, alone))
     show("first_conv.c: the whole start-up", whole)
-    show("PyTorch: the first call", first_call_in_pytorch(rounds, scratch))
+    show("PyTorch: the first call", first_call_in_pytorch(4 * rounds, scratch))
     whole, _ = time_whole_runs([sys.executable, workloads / "torch_cases.py", "first_conv"], rounds, scratch)
     show("PyTorch: the whole start-up", whole)
