@@ -16,6 +16,10 @@ CALLS = 2_000_000
 MANY_CALLS = 100_000_000
 PROCESSES = 1000
 
+# On a shared machine, two runs of one loop can differ by half.
+LAUNCH_ROUNDS = 41
+REPORT_ROUNDS = 11
+
 
 def loop(route: str, calls: int, threads: int, trace: Path | None = None, limit: str = "256M") -> tuple[float, int]:
     """Nanoseconds a call, and the process's peak kilobytes."""
@@ -38,7 +42,7 @@ def added_ns(route: str, threads: int, trace: Path, limit: str = "256M") -> floa
 def warm_launches(trace: Path) -> None:
     for route in ("driver", "runtime"):
         clock, one, many, full = interleave(
-            11,
+            LAUNCH_ROUNDS,
             partial(launch_ns, "clock", 1),
             partial(added_ns, route, 1, trace),
             partial(added_ns, route, 16, trace),
@@ -78,7 +82,7 @@ def large_traces(scratch: Path) -> None:
         "the shim's memory, 100 million calls",
         f"{(recorded - alone) / 1024:.1f} MiB; {(folded - alone) / 1024:.1f} folded",
     )
-    tenth, whole = interleave(3, lambda: report_on(small)[1], lambda: report_on(large)[1])
+    tenth, whole = interleave(REPORT_ROUNDS, lambda: report_on(small)[1], lambda: report_on(large)[1])
     show("report, on one core", f"{MANY_CALLS / statistics.median(whole) / 1e6:.1f} million calls a second")
     show("report, ten times the input", f"{ratio(whole, tenth)} times as long")
     show("report's memory, 100 million calls", f"{report_on(large)[2]:.0f} MiB")
