@@ -1,5 +1,5 @@
 /* What one thread has seen lately: from a call's fingerprint to an id, its key's or its subject's. The process's memo
- * is spread over so many pages that each look at it is a miss in every cache. This stays small, and forgets. */
+ * covers 16 pages, and a thousand once it has grown, so a look at it tends to miss. This stays small, and forgets. */
 #pragma once
 
 #include "format/basics.h"
