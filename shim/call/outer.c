@@ -1,6 +1,8 @@
 #include "call/outer.h"
 
+#include "call/rehearsable.h"
 #include "decode/decoders.h"
+#include "record/call_log.h"
 #include "record/define.h"
 #include "record/python.h"
 #include "thread/emit.h"
@@ -170,6 +172,8 @@ static CS_HOT uint32_t record_any(struct cs_call *call)
     bool is_new = false;
 
     cs_call_decode(call);
+    if (CS_RARELY(cs_call_log))
+        cs_log_if_rehearsable(call);
     key->api = cs_api_id(call->slot);
     if (belongs_to_a_context(key->role))
         key->context = call->context && cs_role_is_work(key->role) ? call->context : cs_current_context();

@@ -94,22 +94,7 @@ static void put_attribute(struct content *content, int attribute, uint64_t hash)
 /* 0 for values that do not tell one problem from another: handles, pointers, scaling factors, and unknown types. */
 static size_t value_bytes(int type)
 {
-    switch (type) {
-    case CS_BACKEND_TYPE_HANDLE:
-    case CS_BACKEND_TYPE_POINTER:
-    case CS_BACKEND_TYPE_FLOAT:
-    case CS_BACKEND_TYPE_DOUBLE:
-        return 0;
-    case CS_BACKEND_TYPE_BOOLEAN:
-    case CS_BACKEND_TYPE_CHAR:
-        return 1;
-    case CS_BACKEND_TYPE_INT64:
-        return sizeof(int64_t);
-    case CS_BACKEND_TYPE_FRACTION:
-        return 2 * sizeof(int64_t);
-    default:
-        return type > 0 && type <= CS_BACKEND_TYPE_LAST ? sizeof(int) : 0;
-    }
+    return type == CS_BACKEND_TYPE_FLOAT || type == CS_BACKEND_TYPE_DOUBLE ? 0 : cs_backend_value_bytes(type);
 }
 
 static void charge(struct cs_call *call, const struct shadow *shadow)

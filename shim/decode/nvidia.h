@@ -1,4 +1,4 @@
-/* The layouts and numbers of NVIDIA's that the shim relies on, so that it builds without the toolkit.
+/* The layouts and numbers of NVIDIA's that the shim and the rehearsal rely on, so that they build without the toolkit.
  * tests/real/declarations.cpp holds each against the real headers. */
 #pragma once
 
@@ -65,6 +65,81 @@ struct cs_copy_3d_operation {
 
 enum { CS_LT_LAYOUT_TYPE, CS_LT_LAYOUT_ORDER, CS_LT_LAYOUT_ROWS, CS_LT_LAYOUT_COLUMNS, CS_LT_LAYOUT_BATCH = 5 };
 enum { CS_LT_COMPUTE_TYPE = 0, CS_LT_TRANSPOSE_A = 3, CS_LT_TRANSPOSE_B = 4, CS_LT_EPILOGUE = 7 };
+
+enum { CS_LT_LAYOUT_LEADING = 4, CS_LT_LAYOUT_BATCH_STRIDE = 6, CS_LT_LAYOUT_PLANE = 7, CS_LT_LAYOUT_BATCH_MODE = 8 };
+enum { CS_LT_SCALE_TYPE = 1, CS_LT_POINTER_MODE = 2, CS_LT_BIAS = 8, CS_LT_BIAS_BATCH_STRIDE = 10 };
+enum { CS_LT_MOST_WORKSPACE = 1, CS_LT_ORDER_COLUMNS = 0, CS_LT_ORDER_ROWS = 1, CS_LT_POINTERS_ON_HOST = 0 };
+enum { CS_LT_WITH_NOTHING = 1, CS_LT_WITH_RELU = 2, CS_LT_WITH_BIAS = 4, CS_LT_WITH_GELU = 32 };
+enum { CS_REAL_F32 = 0, CS_REAL_F64 = 1, CS_REAL_F16 = 2, CS_REAL_I8 = 3, CS_REAL_I32 = 10, CS_REAL_BF16 = 14 };
+
+/* The attributes that make a problem of cuBLASLt's: NVIDIA's name, the number, and its bytes. */
+#define CS_LT_OPERATION_VALUES(X)                    \
+    X(CUBLASLT_MATMUL_DESC_COMPUTE_TYPE, 0, 4)       \
+    X(CUBLASLT_MATMUL_DESC_SCALE_TYPE, 1, 4)         \
+    X(CUBLASLT_MATMUL_DESC_POINTER_MODE, 2, 4)       \
+    X(CUBLASLT_MATMUL_DESC_TRANSA, 3, 4)             \
+    X(CUBLASLT_MATMUL_DESC_TRANSB, 4, 4)             \
+    X(CUBLASLT_MATMUL_DESC_TRANSC, 5, 4)             \
+    X(CUBLASLT_MATMUL_DESC_FILL_MODE, 6, 4)          \
+    X(CUBLASLT_MATMUL_DESC_EPILOGUE, 7, 4)           \
+    X(CUBLASLT_MATMUL_DESC_BIAS_BATCH_STRIDE, 10, 8) \
+    X(CUBLASLT_MATMUL_DESC_EPILOGUE_AUX_LD, 12, 8)   \
+    X(CUBLASLT_MATMUL_DESC_SM_COUNT_TARGET, 15, 4)   \
+    X(CUBLASLT_MATMUL_DESC_FAST_ACCUM, 25, 1)        \
+    X(CUBLASLT_MATMUL_DESC_BIAS_DATA_TYPE, 26, 4)    \
+    X(CUBLASLT_MATMUL_DESC_A_SCALE_MODE, 31, 4)      \
+    X(CUBLASLT_MATMUL_DESC_B_SCALE_MODE, 32, 4)
+
+#define CS_LT_OPERATION_POINTERS(X)                     \
+    X(CUBLASLT_MATMUL_DESC_BIAS_POINTER, 8, 8)          \
+    X(CUBLASLT_MATMUL_DESC_EPILOGUE_AUX_POINTER, 11, 8) \
+    X(CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, 17, 8)      \
+    X(CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, 18, 8)      \
+    X(CUBLASLT_MATMUL_DESC_C_SCALE_POINTER, 19, 8)      \
+    X(CUBLASLT_MATMUL_DESC_D_SCALE_POINTER, 20, 8)      \
+    X(CUBLASLT_MATMUL_DESC_AMAX_D_POINTER, 21, 8)       \
+    X(CUBLASLT_MATMUL_DESC_D_OUT_SCALE_POINTER, 36, 8)
+
+#define CS_LT_LAYOUT_VALUES(X)                           \
+    X(CUBLASLT_MATRIX_LAYOUT_TYPE, 0, 4)                 \
+    X(CUBLASLT_MATRIX_LAYOUT_ORDER, 1, 4)                \
+    X(CUBLASLT_MATRIX_LAYOUT_ROWS, 2, 8)                 \
+    X(CUBLASLT_MATRIX_LAYOUT_COLS, 3, 8)                 \
+    X(CUBLASLT_MATRIX_LAYOUT_LD, 4, 8)                   \
+    X(CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, 5, 4)          \
+    X(CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, 6, 8) \
+    X(CUBLASLT_MATRIX_LAYOUT_PLANE_OFFSET, 7, 8)         \
+    X(CUBLASLT_MATRIX_LAYOUT_BATCH_MODE, 8, 4)
+
+#define CS_LT_PREFERENCE_VALUES(X)                      \
+    X(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, 1, 8)   \
+    X(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, 3, 4) \
+    X(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, 5, 4) \
+    X(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, 6, 4) \
+    X(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, 7, 4) \
+    X(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, 8, 4) \
+    X(CUBLASLT_MATMUL_PREF_MAX_WAVES_COUNT, 9, 4)       \
+    X(CUBLASLT_MATMUL_PREF_IMPL_MASK, 12, 8)
+
+struct cs_lt_heuristic {
+    uint64_t algorithm[8];
+    size_t workspace_bytes;
+    int status;
+    int rest[5];
+};
+
+enum { CS_CU_STREAM_NON_BLOCKING = 1, CS_CU_ALLOCATION_PINNED = 1, CS_CU_LOCATION_DEVICE = 1 };
+
+struct cs_pool_properties {
+    int allocation;
+    int handles;
+    int location;
+    int device;
+    uint64_t rest[9];
+};
+
+/* Room for a cudaFuncAttributes, which grows with each release. */
+#define CS_FUNCTION_ATTRIBUTES_BYTES 1024
 
 enum { CS_NVTX_CALLBACKS = 1, CS_NVTX_CORE = 1, CS_NVTX_DOMAINS = 5 };
 enum { CS_NVTX_ASCII = 1, CS_NVTX_REGISTERED = 3, CS_NVTX_NO_TRACKING = -2 };
@@ -148,6 +223,30 @@ struct cs_nvtx_attributes {
     X(NORM_FORWARD_X, CUDNN_ATTR_OPERATION_NORM_FWD_XDESC, 2002)                            \
     X(NORM_BACKWARD_X, CUDNN_ATTR_OPERATION_NORM_BWD_XDESC, 2101)                           \
     X(RNG_SEED, CUDNN_ATTR_OPERATION_RNG_SEED, 2311)                                        \
+    X(KIND_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR, 2)                                      \
+    X(KIND_CONFIGURATION, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, 3)                            \
+    X(KIND_HEURISTICS, CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR, 4)                              \
+    X(KIND_KNOB_CHOICE, CUDNN_BACKEND_KNOB_CHOICE_DESCRIPTOR, 7)                            \
+    X(KIND_KNOB_INFO, CUDNN_BACKEND_KNOB_INFO_DESCRIPTOR, 8)                                \
+    X(KIND_MATMUL_SETTINGS, CUDNN_BACKEND_MATMUL_DESCRIPTOR, 18)                            \
+    X(KIND_REDUCTION_SETTINGS, CUDNN_BACKEND_REDUCTION_DESCRIPTOR, 21)                      \
+    X(KIND_KERNEL_CACHE, CUDNN_BACKEND_KERNEL_CACHE_DESCRIPTOR, 34)                         \
+    X(KIND_DEVICE, CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR, 38)                                 \
+    X(PLAN_WORKSPACE, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, 402)                        \
+    X(GRAPH_IS_DYNAMIC, CUDNN_ATTR_OPERATIONGRAPH_IS_DYNAMIC_SHAPE_ENABLED, 803)            \
+    X(TENSOR_VECTOR_COUNT, CUDNN_ATTR_TENSOR_VECTOR_COUNT, 904)                             \
+    X(TENSOR_VECTOR_DIMENSION, CUDNN_ATTR_TENSOR_VECTORIZED_DIMENSION, 905)                 \
+    X(TENSOR_IS_VIRTUAL, CUDNN_ATTR_TENSOR_IS_VIRTUAL, 907)                                 \
+    X(PACK_UIDS, CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, 1000)                                  \
+    X(PACK_POINTERS, CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, 1001)                           \
+    X(PACK_WORKSPACE, CUDNN_ATTR_VARIANT_PACK_WORKSPACE, 1003)                              \
+    X(MATMUL_SETTINGS, CUDNN_ATTR_OPERATION_MATMUL_DESC, 1523)                              \
+    X(DATA_F32, CUDNN_DATA_FLOAT, 0)                                                        \
+    X(DATA_F64, CUDNN_DATA_DOUBLE, 1)                                                       \
+    X(DATA_F16, CUDNN_DATA_HALF, 2)                                                         \
+    X(DATA_I8, CUDNN_DATA_INT8, 3)                                                          \
+    X(DATA_I32, CUDNN_DATA_INT32, 4)                                                        \
+    X(DATA_BF16, CUDNN_DATA_BFLOAT16, 9)                                                    \
     X(ATTENTION_FORWARD_Q, CUDNN_ATTR_OPERATION_SDPA_FWD_QDESC, 2800)                       \
     X(ATTENTION_FORWARD_K, CUDNN_ATTR_OPERATION_SDPA_FWD_KDESC, 2801)                       \
     X(ATTENTION_BACKWARD_Q, CUDNN_ATTR_OPERATION_SDPA_BWD_QDESC, 2851)                      \
@@ -156,3 +255,24 @@ struct cs_nvtx_attributes {
 #define CS_DECLARE(ours, theirs, number) CS_BACKEND_##ours = (number),
 enum { CS_BACKEND_NUMBERS(CS_DECLARE) };
 #undef CS_DECLARE
+
+/* The bytes of one value of an attribute. 0 for handles, pointers, descriptors and unknown types. */
+static inline size_t cs_backend_value_bytes(int type)
+{
+    switch (type) {
+    case CS_BACKEND_TYPE_HANDLE:
+    case CS_BACKEND_TYPE_POINTER:
+    case CS_BACKEND_TYPE_DESCRIPTOR:
+        return 0;
+    case CS_BACKEND_TYPE_BOOLEAN:
+    case CS_BACKEND_TYPE_CHAR:
+        return 1;
+    case CS_BACKEND_TYPE_INT64:
+    case CS_BACKEND_TYPE_DOUBLE:
+        return sizeof(int64_t);
+    case CS_BACKEND_TYPE_FRACTION:
+        return 2 * sizeof(int64_t);
+    default:
+        return type > 0 && type <= CS_BACKEND_TYPE_LAST ? sizeof(int) : 0;
+    }
+}

@@ -47,7 +47,7 @@ static void finish(uint64_t end_ns, bool estimated)
     if (cs_objects_count().adds == load->adds)
         return;
     if (!cs_call_note_load(load->path, load->start_ns, duration_ns, estimated, return_slot) &&
-        duration_ns >= LEAST_LOAD_NS) {
+        duration_ns >= LEAST_LOAD_NS && !cs_thread_is_starter()) {
         if (cs_file_header())
             cs_define_load(load->path, load->start_ns, duration_ns, estimated);
         else

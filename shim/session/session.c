@@ -3,6 +3,7 @@
 #include "call/outer.h"
 #include "decode/decoders.h"
 #include "format/clock.h"
+#include "record/call_log.h"
 #include "record/define.h"
 #include "record/facts.h"
 #include "record/python.h"
@@ -60,6 +61,7 @@ static void after_fork_in_child(void)
         cs_ranges_forget();
     }
     cs_loads_forget();
+    cs_call_log = NULL;
     cs_sampler_admit();
     if (have_exit_key)
         pthread_setspecific(exit_key, NULL);
@@ -78,6 +80,7 @@ void cs_session_start(void)
     cs_settings_load(&cs_settings, program_invocation_name);
     cs_after_new_key = cs_settings.gpu_time ? cs_device_start : NULL;
     cs_note_variables_at_start();
+    cs_call_log_join();
     cs_nvtx_offer();
     cs_sampler_find();
     cs_sampler_admit();
@@ -161,7 +164,7 @@ struct cs_thread *cs_thread_begin(void)
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     cs_this_thread = &cs_unrecorded_thread;
     prctl(PR_GET_NAME, name);
-    if (strcmp(name, CS_STARTER_THREAD) != 0 && open_trace() && (thread = calloc(1, sizeof *thread))) {
+    if (!cs_thread_is_starter() && open_trace() && (thread = calloc(1, sizeof *thread))) {
         thread->lane = cs_lane_acquire(cs_now_ns());
         if (thread->lane) {
             if (cs_settings.light && !thread->lane->windows.is_on)

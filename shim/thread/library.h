@@ -55,6 +55,7 @@ enum { CS_CU_CAPABILITY_MAJOR = 75, CS_CU_CAPABILITY_MINOR = 76 };
     X(CUBLASLT, int, cublasLtGetProperty, int, int *)                                                                 \
     X(CUBLASLT, int, cublasLtMatrixLayoutGetAttribute, void *, int, void *, size_t, size_t *)                         \
     X(CUBLASLT, int, cublasLtMatmulDescGetAttribute, void *, int, void *, size_t, size_t *)                           \
+    X(CUBLASLT, int, cublasLtMatmulPreferenceGetAttribute, void *, int, void *, size_t, size_t *)                     \
     X(NVRTC, int, nvrtcVersion, int *, int *)                                                                         \
     X(CUFFT, int, cufftGetProperty, int, int *)                                                                       \
     X(CUSOLVER, int, cusolverGetProperty, int, int *)                                                                 \

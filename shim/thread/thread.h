@@ -75,6 +75,9 @@ static inline bool cs_thread_is_busy(void)
 void cs_thread_hide(void);
 void cs_thread_show(void);
 
+/* Whether this is the thread of `coldspot warm --cuda`, whose work is not the program's. */
+bool cs_thread_is_starter(void);
+
 /* A signal handler may make a call at any moment, and goes by this flag. */
 static CS_INLINE void cs_set_busy(struct cs_thread *thread, bool busy)
 {

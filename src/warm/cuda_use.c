@@ -2,6 +2,7 @@
 
 #include "read/run.h"
 #include "timeline/timeline.h"
+#include "warm/scripting.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -18,6 +19,7 @@ struct use {
     uint64_t init_ns; /* 0 if it never started the driver */
     uint64_t devices;
     uint64_t flags;
+    uint64_t architecture;
     bool has_own_context;
     bool is_in_constructor;
 };
@@ -43,8 +45,11 @@ static struct use use_in(struct cs_trace *trace)
 {
     const char *flags = cs_trace_fact(trace, "context-flags");
     struct use use = {.pid = trace->header.pid, .flags = flags ? strtoull(flags, NULL, 10) & SCHEDULING_FLAGS : 0};
+    const char *architecture = cs_trace_fact(trace, "architecture");
     struct cs_timeline timeline;
 
+    if (architecture && cs_starts_with(architecture, "sm_"))
+        use.architecture = strtoull(architecture + strlen("sm_"), NULL, 10);
     cs_timeline_start(&timeline, trace);
     for (const struct cs_step *step; (step = cs_timeline_next(&timeline));) {
         note_call(&use, trace, &step->event.call);
@@ -100,7 +105,7 @@ static const char *judge_process(const struct judging *judging, const struct use
     *start = (struct cs_early_start){
         {[CS_EARLY_IDENTITY] = main->identity, [CS_EARLY_DEVICES] = use->devices, [CS_EARLY_FLAGS] = use->flags}};
     CS_EACH(milestone, judging->milestones->all) {
-        if (milestone < main || milestone->pid != use->pid)
+        if (milestone < main || milestone->pid != use->pid || milestone->kind == CS_LIBRARY_SETTING)
             continue;
         if (milestone->time_ns > use->init_ns && milestone->kind == CS_DEVICES_CHOSEN)
             return "it changes its choice of GPUs after it has started CUDA, so a wrong choice could not be noticed";
@@ -170,6 +175,57 @@ static const char *judge(const struct judging *judging, const struct cs_usage_li
     return reason ? reason : "processes with the same arguments and rank use CUDA in different ways";
 }
 
+/* cuDNN and cuBLAS read their variables once, so the rehearsal waits for as many settings as any such process made.
+ * Returns NULL, or why that cannot be done. */
+static const char *count_settings(const struct judging *judging, uint64_t identity, uint64_t *most)
+{
+    CS_EACH(use, judging->uses) {
+        const struct cs_milestone *main = main_of(judging, use);
+        uint64_t count = 0;
+        if (main->identity != identity)
+            continue;
+        CS_EACH(milestone, judging->milestones->all) {
+            if (milestone < main || milestone->pid != use->pid || milestone->kind != CS_LIBRARY_SETTING)
+                continue;
+            if (milestone->time_ns > use->init_ns)
+                return "it sets a variable of cuDNN's or cuBLAS's after it has started CUDA";
+            count++;
+        }
+        *most = MAX(*most, count);
+    }
+    return NULL;
+}
+
+static bool awaits_rehearsal(const struct cs_cuda_plan *plan, uint64_t identity)
+{
+    CS_EACH(rehearsal, plan->rehearsals)
+        if (rehearsal->identity == identity)
+            return false;
+    CS_EACH(start, plan->starts)
+        if (start->fields[CS_EARLY_IDENTITY] == identity)
+            return start->fields[CS_EARLY_DEVICES];
+    return false;
+}
+
+static void plan_rehearsal(const struct judging *judging, const struct use *use, const struct cs_call_log *calls,
+                           struct cs_cuda_plan *plan)
+{
+    const struct cs_milestone *main = main_of(judging, use);
+    struct cs_script_heading heading = {.identity = main->identity, .architecture = use->architecture};
+    struct cs_rehearsal rehearsal = {.identity = main->identity};
+
+    if (!awaits_rehearsal(plan, main->identity))
+        return;
+    const char *unsafe = count_settings(judging, main->identity, &heading.settings);
+    cs_write_script(&rehearsal, heading, calls, use->pid, main->time_ns);
+    if (unsafe && rehearsal.script) {
+        free(rehearsal.script);
+        rehearsal = (struct cs_rehearsal){.identity = main->identity, .reason = cs_copy(unsafe)};
+    }
+    if (rehearsal.script || rehearsal.reason)
+        *CS_PUSH(plan->rehearsals) = rehearsal;
+}
+
 void cs_judge_cuda_use(struct cs_cuda_plan *plan, const struct cs_recording *recording,
                        const struct cs_milestones *milestones, const struct cs_usage_list *usage)
 {
@@ -178,5 +234,8 @@ void cs_judge_cuda_use(struct cs_cuda_plan *plan, const struct cs_recording *rec
     read_uses(&judging, recording);
     const char *reason = judge(&judging, usage, plan);
     plan->reason = reason ? cs_copy(reason) : NULL;
+    CS_EACH(use, judging.uses)
+        if (!reason && recording->calls)
+            plan_rehearsal(&judging, use, recording->calls, plan);
     free(judging.uses.items);
 }

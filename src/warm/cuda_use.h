@@ -21,8 +21,9 @@ struct cs_recording {
     char *directory;
     const char *run_id;
     bool is_temporary;
+    struct cs_call_log *calls; /* may be NULL */
 };
 
-/* Fills in the plan's starts, or else its reason. */
+/* Fills in the plan's starts and rehearsals, or else its reason. */
 void cs_judge_cuda_use(struct cs_cuda_plan *plan, const struct cs_recording *recording,
                        const struct cs_milestones *milestones, const struct cs_usage_list *usage);

@@ -21,8 +21,9 @@ enum cs_entry_kind {
     CS_BYTECODE_MISSING,
     CS_MAIN_BEGAN, /* from here on the offset is a time; this one's length is the process's identity */
     CS_FORKED,
-    CS_VARIABLE_SET,   /* one of CUDA's... */
-    CS_DEVICES_CHOSEN, /* ...which changed the GPUs that it sees */
+    CS_VARIABLE_SET,    /* one of CUDA's... */
+    CS_DEVICES_CHOSEN,  /* ...which changed the GPUs that it sees */
+    CS_LIBRARY_SETTING, /* a variable of cuDNN's or cuBLAS's was set */
 };
 
 enum cs_journal_state { CS_JOURNAL_OPEN, CS_JOURNAL_DONE, CS_JOURNAL_ABANDONED };

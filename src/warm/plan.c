@@ -22,10 +22,16 @@ static const char schema[] = "PRAGMA journal_mode = OFF; BEGIN;"
 static const char cuda_schema[] =
     "CREATE TABLE cuda (reason BLOB, command INTEGER);"
     "CREATE TABLE starts (identity INTEGER, forks INTEGER, changes INTEGER, devices INTEGER, flags INTEGER,"
-    " forks_later INTEGER, hash INTEGER);";
+    " forks_later INTEGER, hash INTEGER);"
+    "CREATE TABLE rehearsals (reason BLOB, identity INTEGER, hash INTEGER, script BLOB);";
 
 void cs_cuda_plan_free(struct cs_cuda_plan *cuda)
 {
+    CS_EACH(rehearsal, cuda->rehearsals) {
+        free(rehearsal->reason);
+        free(rehearsal->script);
+    }
+    free(cuda->rehearsals.items);
     free(cuda->starts.items);
     free(cuda->reason);
 }
@@ -205,6 +211,29 @@ char *cs_plan_load_cuda(const struct cs_plan *plan, struct cs_cuda_plan *cuda)
                     cuda);
 }
 
+static bool take_rehearsal(sqlite3_stmt *row, void *data)
+{
+    struct cs_cuda_plan *cuda = data;
+    struct cs_rehearsal *rehearsal = CS_PUSH(cuda->rehearsals);
+    const void *script = sqlite3_column_blob(row, 3);
+
+    rehearsal->reason = *text_at(row, 0) ? cs_copy(text_at(row, 0)) : NULL;
+    rehearsal->identity = (uint64_t)sqlite3_column_int64(row, 1);
+    rehearsal->bytes = (size_t)sqlite3_column_bytes(row, 3);
+    rehearsal->script = script ? memcpy(cs_alloc(rehearsal->bytes, 1), script, rehearsal->bytes) : NULL;
+    return hash_of("", script, rehearsal->bytes) == sqlite3_column_int64(row, 2);
+}
+
+char *cs_plan_load_rehearsals(const struct cs_plan *plan, struct cs_cuda_plan *cuda)
+{
+    sqlite3_stmt *table = prepare(plan->database, "SELECT 1 FROM sqlite_master WHERE name = 'rehearsals'");
+    bool is_absent = table && sqlite3_step(table) == SQLITE_DONE;
+
+    sqlite3_finalize(table);
+    return is_absent ? NULL
+                     : each_row(plan, "SELECT reason, identity, hash, script FROM rehearsals", take_rehearsal, cuda);
+}
+
 static bool write_file(char *path, size_t existing, mode_t mode, const void *content, size_t bytes)
 {
     int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, descriptor = open(path, flags, mode);
@@ -282,6 +311,17 @@ static bool put_reads(sqlite3 *database, const struct cs_reads *reads)
     return is_good;
 }
 
+static bool put_rehearsal(sqlite3 *database, const struct cs_rehearsal *rehearsal)
+{
+    sqlite3_stmt *row = prepare(database, "INSERT INTO rehearsals VALUES (?, ?, ?, ?)");
+    int64_t numbers[] = {(int64_t)rehearsal->identity, hash_of("", rehearsal->script, rehearsal->bytes)};
+
+    sqlite3_bind_blob(row, 4, rehearsal->script, (int)rehearsal->bytes, SQLITE_STATIC);
+    bool is_good = insert(row, rehearsal->reason, 2, numbers, 2);
+    sqlite3_finalize(row);
+    return is_good;
+}
+
 static bool put_cuda(sqlite3 *database, const struct cs_cuda_plan *cuda)
 {
     bool is_good = !sqlite3_exec(database, cuda_schema, NULL, NULL, NULL);
@@ -293,6 +333,8 @@ static bool put_cuda(sqlite3 *database, const struct cs_cuda_plan *cuda)
         sqlite3_bind_int64(row, CS_EARLY_FIELDS + 1, hash_of("", start, sizeof *start));
         is_good = is_good && insert(row, NULL, 1, (const int64_t *)start->fields, CS_EARLY_FIELDS);
     }
+    CS_EACH(rehearsal, cuda->rehearsals)
+        is_good = is_good && put_rehearsal(database, rehearsal);
     sqlite3_finalize(heading);
     sqlite3_finalize(row);
     return is_good;

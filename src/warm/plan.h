@@ -32,11 +32,20 @@ struct cs_reads {
 
 void cs_reads_free(struct cs_reads *reads);
 
+/* What the thread does after it has started the driver, for the processes with this identity. */
+struct cs_rehearsal {
+    uint64_t identity;
+    char *reason; /* why there is no script, or NULL */
+    void *script;
+    size_t bytes;
+};
+
 /* The part that --cuda adds. */
 struct cs_cuda_plan {
     uint64_t command; /* its hash */
     CS_VECTOR(struct cs_early_start) starts;
     char *reason; /* why there are none */
+    CS_VECTOR(struct cs_rehearsal) rehearsals;
 };
 
 void cs_cuda_plan_free(struct cs_cuda_plan *cuda);
@@ -57,6 +66,9 @@ void cs_plan_close(struct cs_plan *plan);
 char *cs_plan_load_reads(const struct cs_plan *plan, struct cs_reads *reads);
 
 char *cs_plan_load_cuda(const struct cs_plan *plan, struct cs_cuda_plan *cuda);
+
+/* A plan of release 0.1.0 has none. */
+char *cs_plan_load_rehearsals(const struct cs_plan *plan, struct cs_cuda_plan *cuda);
 
 /* Writes the caches' files beneath an empty directory. */
 char *cs_plan_unpack(const struct cs_plan *plan, const char *into);

@@ -1,5 +1,6 @@
 #include "warm/planner.h"
 
+#include "format/call_log.h"
 #include "format/clock.h"
 #include "warm/bytecode.h"
 #include "warm/usage.h"
@@ -36,19 +37,27 @@ struct planner {
 };
 
 /* The launcher keeps the descriptor, so that the program inherits none. */
+void *cs_share_memory(const char *variable, size_t bytes)
+{
+    int descriptor = memfd_create("coldspot", MFD_CLOEXEC);
+
+    if (descriptor < 0 || ftruncate(descriptor, (off_t)bytes))
+        return NULL;
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    if (memory == MAP_FAILED)
+        return NULL;
+    char *path = cs_format("/proc/%d/fd/%d", getpid(), descriptor);
+    setenv(variable, path, 1);
+    free(path);
+    return memory;
+}
+
 struct cs_journal *cs_journal_create(void)
 {
-    int descriptor = memfd_create("coldspot-journal", MFD_CLOEXEC);
+    struct cs_journal *journal = cs_share_memory(CS_JOURNAL_VARIABLE, sizeof *journal);
 
-    if (descriptor < 0 || ftruncate(descriptor, sizeof(struct cs_journal)))
-        return NULL;
-    struct cs_journal *journal = mmap(NULL, sizeof *journal, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
-    if (journal == MAP_FAILED)
-        return NULL;
-    journal->magic = CS_JOURNAL_MAGIC;
-    char *path = cs_format("/proc/%d/fd/%d", getpid(), descriptor);
-    setenv(CS_JOURNAL_VARIABLE, path, 1);
-    free(path);
+    if (journal)
+        journal->magic = CS_JOURNAL_MAGIC;
     return journal;
 }
 
@@ -154,6 +163,8 @@ char *cs_make_plan(struct cs_journal *journal, struct cs_planning *planning)
     char *problem = NULL;
 
     watch(&planner);
+    if (planning->recording.calls)
+        __atomic_store_n(&planning->recording.calls->is_closed, true, __ATOMIC_RELAXED);
     if (state_of(&planner) != CS_JOURNAL_ABANDONED) {
         if (cuda)
             cs_judge_cuda_use(cuda, &planning->recording, &planner.milestones, &planner.usage);

@@ -3,6 +3,9 @@
 
 #include "warm/cuda_use.h"
 
+/* Returns zeroed memory that the program finds through the variable, or NULL with errno set. */
+void *cs_share_memory(const char *variable, size_t bytes);
+
 /* Returns the journal, which the preload finds through the environment, or NULL with errno set. */
 struct cs_journal *cs_journal_create(void);
 

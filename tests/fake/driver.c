@@ -159,7 +159,7 @@ int cuCtxGetDevice(int *device)
 /* Each attribute is its own number. */
 int cuDeviceGetAttribute(int *value, int attribute, int device)
 {
-    *value = attribute + device;
+    *value = attribute + device + !!getenv("FAKE_OTHER_KIND");
     return 0;
 }
 
@@ -200,6 +200,7 @@ int cuLibraryLoadData(void **library, const void *image, void *jit_options, void
 int cuModuleGetFunction(void **function, void *module, const char *name)
 {
     (void)module;
+    fake_tell("loads %s", name);
     *function = (void *)name;
     return 0;
 }
@@ -242,7 +243,8 @@ int cuMemAllocManaged(uint64_t *address, size_t bytes, unsigned flags)
 int cuMemGetInfo_v2(size_t *unused, size_t *total)
 {
     fake_delay_ms(QUERY_MS);
-    *unused = *total = DEVICE_BYTES;
+    *total = DEVICE_BYTES;
+    *unused = getenv("FAKE_NEARLY_FULL") ? 100 << 20 : DEVICE_BYTES;
     return 0;
 }
 

@@ -97,6 +97,24 @@ int cuCtxGetDevice(int *device);
 int cuDeviceGetName(char *name, int size, int device);
 int cuDeviceGetAttribute(int *value, int attribute, int device);
 
+int cuStreamCreate(void **stream, unsigned flags);
+int cuMemPoolCreate(void **pool, const void *properties);
+int cuMemPoolDestroy(void *pool);
+int cuMemAllocFromPoolAsync(uint64_t *device, size_t bytes, void *pool, void *stream);
+int cuMemFreeAsync(uint64_t device, void *stream);
+int cuMemsetD8Async(uint64_t device, unsigned char value, size_t bytes, void *stream);
+
+/* With FAKE_TELL, prints a line that begins with who calls: "early" for coldspot's thread, or else "program". */
+void fake_tell(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* On coldspot's thread, aborts unless the work could disturb nothing: it is on a non-blocking stream, in the relaxed
+ * mode of capture, and its buffers are zeroed scratch memory that do not overlap. */
+struct fake_buffer {
+    const void *start;
+    size_t bytes;
+};
+void fake_check_work(const void *stream, const struct fake_buffer *buffers, size_t count);
+
 /* No release has these two. The copy takes COPY_MS, and checks its arguments. */
 int cuStreamBeginCaptureOfTheFuture(void *stream);
 int cuMemcpyOfTheFuture(long a, long b, long c, long d, long e, long f, long g, long h, long i, long j, double k);
@@ -115,6 +133,9 @@ int cudaLaunchKernel(struct kernel *kernel, struct dim3 grid, struct dim3 block,
                      void *stream);
 int cudaLaunchKernel_ptsz(struct kernel *kernel, struct dim3 grid, struct dim3 block, void **parameters, size_t shared,
                           void *stream);
+int cudaFuncGetAttributes(void *attributes, struct kernel *kernel);
+int __cudaGetKernel(void **handle, struct kernel *kernel);
+int cudaDeviceReset(void);
 int cudaDeviceSynchronize(void);
 int cudaStreamSynchronize(void *stream);
 struct pitched {

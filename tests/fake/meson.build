@@ -4,7 +4,7 @@ fake_include = include_directories('.')
 fake_needs = [threads, libdl]
 symbolic = ['-Wl,-Bsymbolic']
 
-fake_driver = shared_library('cuda', 'driver.c', soversion: '1', dependencies: fake_needs, build_rpath: '$ORIGIN', link_args: symbolic)
+fake_driver = shared_library('cuda', 'driver.c', 'driver_pools.c', soversion: '1', dependencies: fake_needs, build_rpath: '$ORIGIN', link_args: symbolic)
 
 # Meson wants a name of its own for each target, so the second and third are named as a wheel would rename them.
 fake_runtimes = {}
@@ -20,6 +20,13 @@ static_runtime = declare_dependency(dependencies: fake_needs,
 shared_library('cudnn_engines', 'cudnn_engines.c', soversion: '9', dependencies: static_runtime, build_rpath: '$ORIGIN', link_args: symbolic)
 fake_cudnn = shared_library('cudnn', 'cudnn.c', soversion: '9', dependencies: static_runtime,
   build_rpath: '$ORIGIN', link_args: symbolic + '-Wl,--default-symver')
+# These two check what they are given, and tell what they do. They are named as a wheel would rename them.
+strict_fakes = [
+  shared_library('cudnn-89abcdef', 'strict_cudnn.c', soversion: '9', link_with: fake_driver, build_rpath: '$ORIGIN', link_args: symbolic),
+  shared_library('cublasLt-89abcdef', 'strict_cublaslt.c', soversion: '13', link_with: fake_driver, build_rpath: '$ORIGIN', link_args: symbolic),
+]
+shared_library('kernels', 'kernels.c', link_with: fake_runtimes['13'], build_rpath: '$ORIGIN')
+shared_library('framework', 'framework.c', link_with: strict_fakes, build_rpath: '$ORIGIN')
 fake_cufft = shared_library('cufft', 'cufft.c', soversion: '12', link_args: symbolic)
 shared_library('cupti', 'cupti.c', soversion: '13', include_directories: shim_include, link_args: symbolic)
 fake_nccl = shared_library('nccl', 'nccl.c', soversion: '2', dependencies: static_runtime, build_rpath: '$ORIGIN', link_args: symbolic)

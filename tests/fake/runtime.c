@@ -138,6 +138,22 @@ int cudaLaunchKernel_ptsz(struct kernel *kernel, struct dim3 grid, struct dim3 b
     return cudaLaunchKernel(kernel, grid, block, parameters, shared, stream);
 }
 
+int cudaFuncGetAttributes(void *attributes, struct kernel *kernel)
+{
+    return start() ? init_status : !attributes || !load(kernel);
+}
+
+int __cudaGetKernel(void **handle, struct kernel *kernel)
+{
+    *handle = start() ? NULL : load(kernel);
+    return init_status;
+}
+
+int cudaDeviceReset(void)
+{
+    return 0;
+}
+
 int cudaDeviceSynchronize(void)
 {
     return start() ? init_status : driver.cuCtxSynchronize();

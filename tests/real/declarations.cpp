@@ -10,6 +10,9 @@
 #include "decode/cupti.h"
 #include "decode/nvidia.h"
 #include "thread/library.h"
+#include "warm/preload/rehearsal/calls.h"
+
+#include <type_traits>
 
 #define SAME(ours, theirs) static_assert(static_cast<long>(ours) == static_cast<long>(theirs), #theirs)
 #define FIELD(ours, our_field, theirs, their_field)                 \
@@ -69,6 +72,70 @@ SAME(CS_LT_COMPUTE_TYPE, CUBLASLT_MATMUL_DESC_COMPUTE_TYPE);
 SAME(CS_LT_TRANSPOSE_A, CUBLASLT_MATMUL_DESC_TRANSA);
 SAME(CS_LT_TRANSPOSE_B, CUBLASLT_MATMUL_DESC_TRANSB);
 SAME(CS_LT_EPILOGUE, CUBLASLT_MATMUL_DESC_EPILOGUE);
+SAME(CS_LT_LAYOUT_LEADING, CUBLASLT_MATRIX_LAYOUT_LD);
+SAME(CS_LT_LAYOUT_BATCH_STRIDE, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET);
+SAME(CS_LT_LAYOUT_PLANE, CUBLASLT_MATRIX_LAYOUT_PLANE_OFFSET);
+SAME(CS_LT_LAYOUT_BATCH_MODE, CUBLASLT_MATRIX_LAYOUT_BATCH_MODE);
+SAME(CS_LT_SCALE_TYPE, CUBLASLT_MATMUL_DESC_SCALE_TYPE);
+SAME(CS_LT_POINTER_MODE, CUBLASLT_MATMUL_DESC_POINTER_MODE);
+SAME(CS_LT_BIAS, CUBLASLT_MATMUL_DESC_BIAS_POINTER);
+SAME(CS_LT_BIAS_BATCH_STRIDE, CUBLASLT_MATMUL_DESC_BIAS_BATCH_STRIDE);
+SAME(CS_LT_MOST_WORKSPACE, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES);
+SAME(CS_LT_ORDER_COLUMNS, CUBLASLT_ORDER_COL);
+SAME(CS_LT_ORDER_ROWS, CUBLASLT_ORDER_ROW);
+SAME(CS_LT_POINTERS_ON_HOST, CUBLASLT_POINTER_MODE_HOST);
+SAME(CS_LT_WITH_NOTHING, CUBLASLT_EPILOGUE_DEFAULT);
+SAME(CS_LT_WITH_RELU, CUBLASLT_EPILOGUE_RELU);
+SAME(CS_LT_WITH_BIAS, CUBLASLT_EPILOGUE_BIAS);
+SAME(CS_LT_WITH_GELU, CUBLASLT_EPILOGUE_GELU);
+SAME(CS_REAL_F32, CUDA_R_32F);
+SAME(CS_REAL_F64, CUDA_R_64F);
+SAME(CS_REAL_F16, CUDA_R_16F);
+SAME(CS_REAL_I8, CUDA_R_8I);
+SAME(CS_REAL_I32, CUDA_R_32I);
+SAME(CS_REAL_BF16, CUDA_R_16BF);
+#define LT_ATTRIBUTE(theirs, number, bytes) SAME(number, theirs);
+CS_LT_OPERATION_VALUES(LT_ATTRIBUTE)
+CS_LT_OPERATION_POINTERS(LT_ATTRIBUTE)
+CS_LT_LAYOUT_VALUES(LT_ATTRIBUTE)
+CS_LT_PREFERENCE_VALUES(LT_ATTRIBUTE)
+FIELD(cs_lt_heuristic, algorithm, cublasLtMatmulHeuristicResult_t, algo);
+FIELD(cs_lt_heuristic, workspace_bytes, cublasLtMatmulHeuristicResult_t, workspaceSize);
+FIELD(cs_lt_heuristic, status, cublasLtMatmulHeuristicResult_t, state);
+SAME(sizeof(cs_lt_heuristic), sizeof(cublasLtMatmulHeuristicResult_t));
+
+SAME(CS_CU_STREAM_NON_BLOCKING, CU_STREAM_NON_BLOCKING);
+SAME(CS_CU_ALLOCATION_PINNED, CU_MEM_ALLOCATION_TYPE_PINNED);
+SAME(CS_CU_LOCATION_DEVICE, CU_MEM_LOCATION_TYPE_DEVICE);
+FIELD(cs_pool_properties, allocation, CUmemPoolProps, allocType);
+FIELD(cs_pool_properties, location, CUmemPoolProps, location.type);
+FIELD(cs_pool_properties, device, CUmemPoolProps, location.id);
+SAME(sizeof(cs_pool_properties), sizeof(CUmemPoolProps));
+static_assert(sizeof(cudaFuncAttributes) <= CS_FUNCTION_ATTRIBUTES_BYTES);
+
+// The functions that the rehearsal calls take as many arguments as it gives them, each as large and of the same sort.
+template <typename Ours, typename Theirs> constexpr bool passes_as()
+{
+    if constexpr (std::is_pointer_v<Ours> && std::is_pointer_v<Theirs>) {
+        using Pointee = std::remove_pointer_t<Ours>;
+        if constexpr (std::is_void_v<Pointee>)
+            return true;
+        else
+            return sizeof(Pointee) == sizeof(std::remove_pointer_t<Theirs>);
+    }
+    return sizeof(Ours) == sizeof(Theirs) && std::is_pointer_v<Ours> == std::is_pointer_v<Theirs>;
+}
+
+template <typename... Ours, typename Status, typename... Theirs>
+constexpr bool agree(int (*)(Ours...), Status (*)(Theirs...))
+{
+    return sizeof(Status) == sizeof(int) && (passes_as<Ours, Theirs>() && ...);
+}
+
+#define CALLED(name, ...) static_assert(agree(static_cast<int (*)(__VA_ARGS__)>(nullptr), name), #name);
+CS_STAGE_CALLS(CALLED)
+CS_CUDNN_CALLS(CALLED)
+CS_CUBLASLT_CALLS(CALLED)
 
 SAME(CS_NVTX_CALLBACKS, NVTX_ETID_CALLBACKS);
 SAME(CS_NVTX_CORE, NVTX_CB_MODULE_CORE);

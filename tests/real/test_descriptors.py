@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness import coldspot, execute, record, report
+from harness import ROOT, coldspot, execute, record, report
 from toolkit import CUDA, HERE, compiler, need, release
 
 
@@ -89,3 +89,11 @@ def test_cublaslt(tmp_path, trace):
         "matmul bf16 NN a=64x64 b=64x16 d=64x16": 2,
         "matmul bf16 TN fused a=5x64x64 b=5x64x16 d=5x64x16": 1,
     }
+
+
+def test_the_rehearsal_makes_cublaslts_descriptors(tmp_path):
+    need("cublasLt.h")
+    sources = [HERE / "rehearsed_matmul.c", ROOT / "src/warm/preload/rehearsal/stage.c"]
+    compiler("-D_GNU_SOURCE", *sources, "-ldl", "-o", tmp_path / "program")
+    done = execute(tmp_path / "program", CUDA / "lib64/libcublasLt.so", status=None)
+    assert (done.stdout, done.returncode) == ("", 0)

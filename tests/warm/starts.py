@@ -80,6 +80,15 @@ def load(path):
     ctypes.CDLL(path)
 
 
+def call(library, function, *numbers):
+    """Loads the library too, as an import would."""
+    ctypes.CDLL(library)[function](*map(int, numbers))
+
+
+def pause(seconds):
+    time.sleep(float(seconds))
+
+
 def leave(status):
     sys.exit(int(status))
 

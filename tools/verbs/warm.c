@@ -27,7 +27,7 @@ static const struct cs_option options[] = {
      .help = "where the plan is kept (default: in ~/.cache/coldspot/plans)"},
     {.name = "cuda",
      .key = 'c',
-     .help = "also start the driver and the context on a thread, while the program imports"},
+     .help = "also start CUDA, load kernels and set up cuDNN and cuBLASLt while the program imports"},
     {0},
 };
 
@@ -96,6 +96,8 @@ static void follow_plan(struct cs_launch *launch, const char *directory, bool wi
         free(place);
         if (with_cuda && (problem = cs_start_cuda_early(&plan, launch->command)))
             skip(EARLY_START " by the plan", directory, problem);
+        else if (with_cuda && (problem = cs_offer_rehearsals(&plan)))
+            skip("the rehearsal of the plan", directory, problem);
     }
     cs_plan_close(&plan);
     cs_reads_free(&reads);
@@ -151,12 +153,13 @@ static pid_t start_planner(struct cs_journal *journal, struct cs_planning *plann
         return planner;
     unsetenv(CS_JOURNAL_VARIABLE);
     char *problem = cs_make_plan(journal, planning);
-    const char *reason = planning->cuda.reason;
+    const char *reason = planning->cuda.reason ? planning->cuda.reason : cs_why_no_rehearsal(&planning->cuda);
+    const char *lack = planning->cuda.reason ? "; it cannot start CUDA early, since " : "; it has no rehearsal, since ";
     if (problem)
         cs_warn("cannot save the plan in %s: %s", planning->directory, problem);
     else if (journal->state == CS_JOURNAL_DONE)
-        cs_warn("made a plan in %s, for the next start%s%s", planning->directory,
-                reason ? "; it cannot start CUDA early, since " : "", reason ? reason : "");
+        cs_warn("made a plan in %s, for the next start%s%s", planning->directory, reason ? lack : "",
+                reason ? reason : "");
     _exit(CS_EXIT_DONE);
 }
 

@@ -2,12 +2,22 @@
 
 #include "verbs.h"
 #include "warm/caches.h"
+#include "warm/script.h"
 
 uint64_t cs_hash_command(uint64_t hash, char *const *command)
 {
     for (; *command; command++)
         hash = cs_mix_text(cs_mix(hash, strlen(*command)), *command);
     return hash;
+}
+
+static struct cs_call_log *create_call_log(void)
+{
+    struct cs_call_log *log = cs_share_memory(CS_CALL_LOG_VARIABLE, sizeof *log);
+
+    if (log)
+        log->magic = CS_CALL_LOG_MAGIC;
+    return log;
 }
 
 char *cs_record_cuda_use(struct cs_recording *recording)
@@ -20,6 +30,7 @@ char *cs_record_cuda_use(struct cs_recording *recording)
         return problem;
     if (is_recorded) {
         *recording = (struct cs_recording){.directory = cs_copy(output), .run_id = getenv("COLDSPOT_RUN_ID")};
+        recording->calls = create_call_log();
         return NULL;
     }
     char *directory = cs_format("%s/coldspot-start.XXXXXX", cs_temporary_directory());
@@ -29,6 +40,7 @@ char *cs_record_cuda_use(struct cs_recording *recording)
         return problem;
     }
     *recording = (struct cs_recording){.directory = directory, .run_id = "plan", .is_temporary = true};
+    recording->calls = create_call_log();
     setenv("COLDSPOT_OUTPUT", directory, 1);
     setenv("COLDSPOT_RUN_ID", recording->run_id, 1);
     setenv("COLDSPOT_LIGHT", "1", 0);
@@ -59,6 +71,47 @@ char *cs_start_cuda_early(const struct cs_plan *plan, char *const *command)
     if (!problem && list)
         setenv(CS_EARLY_VARIABLE, list, 1);
     free(list);
+    cs_cuda_plan_free(&cuda);
+    return problem;
+}
+
+const char *cs_why_no_rehearsal(const struct cs_cuda_plan *cuda)
+{
+    CS_EACH(rehearsal, cuda->rehearsals)
+        if (rehearsal->reason)
+            return rehearsal->reason;
+    return NULL;
+}
+
+/* They lie end to end, and each process looks for its own. */
+static char *share_scripts(const struct cs_cuda_plan *cuda)
+{
+    size_t bytes = 0;
+
+    CS_EACH(rehearsal, cuda->rehearsals)
+        bytes += rehearsal->bytes;
+    if (!bytes)
+        return NULL;
+    char *memory = cs_share_memory(CS_SCRIPTS_VARIABLE, bytes);
+    if (!memory)
+        return cs_format("%m");
+    CS_EACH(rehearsal, cuda->rehearsals)
+        if (rehearsal->bytes)
+            memory = mempcpy(memory, rehearsal->script, rehearsal->bytes);
+    return NULL;
+}
+
+char *cs_offer_rehearsals(const struct cs_plan *plan)
+{
+    struct cs_cuda_plan cuda = {0};
+    char *problem = cs_plan_load_rehearsals(plan, &cuda);
+
+    unsetenv(CS_SCRIPTS_VARIABLE);
+    if (problem)
+        cs_append(&problem, "; " CS_REMAKE_PLAN);
+    problem = problem ? problem : share_scripts(&cuda);
+    if (!problem && cs_why_no_rehearsal(&cuda))
+        problem = cs_format("as the program was recorded, %s", cs_why_no_rehearsal(&cuda));
     cs_cuda_plan_free(&cuda);
     return problem;
 }

@@ -12,3 +12,8 @@ char *cs_record_cuda_use(struct cs_recording *recording);
 void cs_end_recording(struct cs_recording *recording);
 
 char *cs_start_cuda_early(const struct cs_plan *plan, char *const *command);
+
+/* For a start that begins CUDA early. */
+char *cs_offer_rehearsals(const struct cs_plan *plan);
+
+const char *cs_why_no_rehearsal(const struct cs_cuda_plan *cuda);

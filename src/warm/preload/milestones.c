@@ -1,7 +1,9 @@
 /* Preloaded by `coldspot warm --cuda`, to watch for what CUDA must not be started before: main, forks, and settings of
- * CUDA_* variables. The run that makes a plan tells of them. A later one counts them, and begins after the last. */
+ * CUDA_* variables. The run that makes a plan tells of them. A later one counts them, and begins after the last.
+ * The rehearsal likewise waits for the settings of cuDNN's and cuBLAS's variables. */
 #include "format/basics.h"
 #include "format/clock.h"
+#include "warm/preload/rehearsal/rehearsal.h"
 #include "warm/preload/starter.h"
 #include "warm/preload/telling.h"
 
@@ -103,9 +105,35 @@ static uint64_t choice_of_devices(void)
     return hash_of_variables(names, CS_COUNT(names));
 }
 
+static bool is_for_libraries(const char *name)
+{
+    return cs_starts_with(name, "CUDNN_") || cs_starts_with(name, "CUBLAS") || cs_starts_with(name, "NVIDIA_");
+}
+
+static uint64_t settings_of_libraries(void)
+{
+    uint64_t sum = 0;
+
+    for (char **setting = environ; setting && *setting; setting++)
+        sum += is_for_libraries(*setting) ? cs_mix_text(0, *setting) : 0;
+    return sum;
+}
+
+static void pass_library_setting(bool is_new)
+{
+    int saved = errno;
+
+    if (mode == TELLING && cs_journal_is_open())
+        cs_tell(CS_LIBRARY_SETTING, "", cs_now_ns(), 0);
+    if (mode == COUNTING)
+        cs_rehearsal_note_setting(is_new);
+    errno = saved;
+}
+
 struct change {
     bool is_watched;
     uint64_t devices;
+    uint64_t libraries;
 };
 
 static struct change begin_change(void)
@@ -113,7 +141,7 @@ static struct change begin_change(void)
     if (mode == IDLE)
         return (struct change){0};
     pthread_mutex_lock(&environment_lock);
-    return (struct change){.is_watched = true, .devices = choice_of_devices()};
+    return (struct change){.is_watched = true, .devices = choice_of_devices(), .libraries = settings_of_libraries()};
 }
 
 /* name may have a value after it. Returns status. */
@@ -122,7 +150,10 @@ static int end_change(struct change change, const char *name, int status)
     if (!change.is_watched)
         return status;
     bool chooses_devices = change.devices != choice_of_devices();
+    bool changes_libraries = change.libraries != settings_of_libraries();
     pthread_mutex_unlock(&environment_lock);
+    if (changes_libraries || (!status && is_for_libraries(name)))
+        pass_library_setting(changes_libraries);
     if (chooses_devices && cs_starter_has_begun())
         dprintf(STDERR_FILENO, "coldspot: the program chose its GPUs later than its plan says, so that choice is "
                                "IGNORED and it may run on another GPU; delete the plan, and start it again\n");
@@ -141,6 +172,14 @@ HOOK pid_t fork(void)
     pid_t child = next_fork ? next_fork() : NEXT(fork)();
     begin_if_due();
     return child;
+}
+
+/* On another thread than the main one, the libraries' handlers would run before ours. */
+HOOK void exit(int status)
+{
+    before_exit();
+    NEXT(exit)(status);
+    __builtin_unreachable();
 }
 
 HOOK int setenv(const char *name, const char *value, int replaces)

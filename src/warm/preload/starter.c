@@ -1,6 +1,8 @@
 #include "warm/preload/starter.h"
 
+#include "format/clock.h"
 #include "format/format.h"
+#include "warm/preload/rehearsal/rehearsal.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -23,7 +25,7 @@ static bool may_go_on(void)
 }
 
 /* Returns what failed, or NULL. */
-static const char *start_cuda(const struct cs_early_start *start)
+static const char *start_cuda(const struct cs_early_start *start, struct cs_started *first)
 {
     void *driver = dlopen(CS_DRIVER_LIBRARY, RTLD_NOW), *context;
 
@@ -44,17 +46,25 @@ static const char *start_cuda(const struct cs_early_start *start)
             return "a GPU of the plan is not here";
         if ((flags && set_flags(device, flags)) || retain(&context, device))
             return "a context cannot be made";
+        if (!first->context)
+            *first = (struct cs_started){.driver = driver, .device = device, .context = context};
     }
     return NULL;
 }
 
-static void *run(void *start)
+static void *run(void *data)
 {
+    const struct cs_early_start *start = data;
+    struct cs_started first = {0};
+    uint64_t began_ns = cs_now_ns();
+
     is_starter = true;
     prctl(PR_SET_NAME, CS_STARTER_THREAD);
-    const char *problem = start_cuda(start);
+    const char *problem = start_cuda(start, &first);
     if (problem)
         dprintf(STDERR_FILENO, "coldspot: not starting CUDA early: %s\n", problem);
+    else if (first.context)
+        cs_rehearse(start->fields[CS_EARLY_IDENTITY], &first, began_ns, may_go_on);
     return NULL;
 }
 

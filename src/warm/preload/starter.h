@@ -1,7 +1,5 @@
-/* The thread that starts the driver and the contexts ahead of the program.
- *
- * It does only what the program's own first calls would wait for. So it is done before the program can capture a
- * graph or time anything, and it makes no context current on any of the program's threads. */
+/* The thread that starts the driver and the contexts ahead of the program, and then rehearses. It makes no context
+ * current on any of the program's threads. */
 #pragma once
 
 #include "warm/early_start.h"

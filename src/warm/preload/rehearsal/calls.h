@@ -1,0 +1,53 @@
+/* The functions of NVIDIA's that the rehearsal calls, as X(name, parameters...). Each returns a status.
+ * tests/real/declarations.cpp holds them against the headers. */
+#pragma once
+
+#include "decode/nvidia.h"
+
+#include <dlfcn.h>
+
+/* For a struct `calls` that holds the functions of `library`. */
+#define CS_DECLARE_CALL(name, ...) int (*(name))(__VA_ARGS__);
+#define CS_FIND_CALL(name, ...) has_all &= !!(calls.name = dlsym(library, #name));
+
+#define CS_STAGE_CALLS(X)                                          \
+    X(cuCtxSetCurrent, void *)                                     \
+    X(cuThreadExchangeStreamCaptureMode, int *)                    \
+    X(cuDeviceGetAttribute, int *, int, int)                       \
+    X(cuStreamCreate, void **, unsigned)                           \
+    X(cuStreamSynchronize, void *)                                 \
+    X(cuMemGetInfo_v2, size_t *, size_t *)                         \
+    X(cuMemPoolCreate, void **, const struct cs_pool_properties *) \
+    X(cuMemPoolDestroy, void *)                                    \
+    X(cuMemAllocFromPoolAsync, uint64_t *, size_t, void *, void *) \
+    X(cuMemFreeAsync, uint64_t, void *)                            \
+    X(cuMemsetD8Async, uint64_t, unsigned char, size_t, void *)
+
+#define CS_CUDNN_CALLS(X)                                                     \
+    X(cudnnCreate, void **)                                                   \
+    X(cudnnSetStream, void *, void *)                                         \
+    X(cudnnBackendCreateDescriptor, int, void **)                             \
+    X(cudnnBackendDestroyDescriptor, void *)                                  \
+    X(cudnnBackendSetAttribute, void *, int, int, int64_t, const void *)      \
+    X(cudnnBackendGetAttribute, void *, int, int, int64_t, int64_t *, void *) \
+    X(cudnnBackendFinalize, void *)                                           \
+    X(cudnnBackendExecute, void *, void *, void *)
+
+#define CS_CUBLASLT_CALLS(X)                                                                                  \
+    X(cublasLtCreate, void **)                                                                                \
+    X(cublasLtMatmulDescCreate, void **, int, int)                                                            \
+    X(cublasLtMatmulDescDestroy, void *)                                                                      \
+    X(cublasLtMatmulDescGetAttribute, void *, int, void *, size_t, size_t *)                                  \
+    X(cublasLtMatmulDescSetAttribute, void *, int, const void *, size_t)                                      \
+    X(cublasLtMatrixLayoutCreate, void **, int, uint64_t, uint64_t, int64_t)                                  \
+    X(cublasLtMatrixLayoutDestroy, void *)                                                                    \
+    X(cublasLtMatrixLayoutGetAttribute, void *, int, void *, size_t, size_t *)                                \
+    X(cublasLtMatrixLayoutSetAttribute, void *, int, const void *, size_t)                                    \
+    X(cublasLtMatmulPreferenceCreate, void **)                                                                \
+    X(cublasLtMatmulPreferenceDestroy, void *)                                                                \
+    X(cublasLtMatmulPreferenceGetAttribute, void *, int, void *, size_t, size_t *)                            \
+    X(cublasLtMatmulPreferenceSetAttribute, void *, int, const void *, size_t)                                \
+    X(cublasLtMatmulAlgoGetHeuristic, void *, void *, void *, void *, void *, void *, void *, int,            \
+      struct cs_lt_heuristic *, int *)                                                                        \
+    X(cublasLtMatmul, void *, void *, const void *, const void *, void *, const void *, void *, const void *, \
+      const void *, void *, void *, void *, const void *, void *, size_t, void *)

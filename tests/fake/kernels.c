@@ -1,0 +1,21 @@
+/* A framework's own kernels, which the runtime loads at their first use. */
+#include "fake.h"
+
+static struct kernel kernels[] = {{"add", NULL}, {"sum", NULL}, {"unused", NULL}};
+
+void launch(void);
+void reset(void);
+
+/* The second is reached as CUDA 13's compiler does it. */
+void launch(void)
+{
+    void *handle;
+
+    cudaLaunchKernel(&kernels[0], (struct dim3){1, 2, 3}, (struct dim3){4, 5, 6}, NULL, 7, NULL);
+    __cudaGetKernel(&handle, &kernels[1]);
+}
+
+void reset(void)
+{
+    cudaDeviceReset();
+}
