@@ -85,6 +85,11 @@ static void open_call(struct cs_thread *thread, struct cs_slot *slot, struct cs_
         start(thread, thread->depth, push(thread, thread->depth, slot, registers));
 }
 
+static bool is_starters_lookup(const struct cs_slot *slot)
+{
+    return cs_this_thread == &cs_starter_thread && slot->signature.traits & CS_TRAIT_ENTRY_POINT;
+}
+
 static struct cs_target choose_target(struct cs_slot *slot, struct cs_registers *registers)
 {
     if (slot->import) {
@@ -103,7 +108,7 @@ static struct cs_target choose_target(struct cs_slot *slot, struct cs_registers 
     } else if (!thread || !(thread->busy || thread->is_autograd)) {
         cs_python_begin_backward();
     }
-    return registers->call || slot->import ? call_real(slot) : jump_to(slot->real);
+    return registers->call || slot->import || is_starters_lookup(slot) ? call_real(slot) : jump_to(slot->real);
 }
 
 static __attribute__((noinline)) struct cs_target enter_any(struct cs_slot *slot, struct cs_registers *registers)
@@ -159,12 +164,15 @@ static CS_INLINE bool is_still_ours(const struct cs_thread *thread, const struct
            registers->call->registers == registers;
 }
 
-static CS_COLD void adopt_import(const struct cs_slot *slot)
+static CS_COLD void leave_unrecorded(uint32_t status, const struct cs_registers *registers)
 {
+    struct cs_slot *slot = registers->slot;
     int saved = errno;
 
     if (slot->import)
-        cs_import_adopt(slot);
+        slot = cs_slot_at(cs_import_adopt(slot));
+    if (slot && !status && is_starters_lookup(slot))
+        cs_wrap_entry_point(&(struct cs_call){.slot = slot, .registers = registers});
     errno = saved;
 }
 
@@ -188,7 +196,7 @@ CS_HOT uint64_t cs_leave(uint64_t result, const struct cs_registers *registers)
     struct cs_call *call = registers->call;
 
     if (CS_RARELY(!is_still_ours(thread, registers))) {
-        adopt_import(registers->slot);
+        leave_unrecorded((uint32_t)result, registers);
         return result;
     }
     cs_set_busy(thread, true);

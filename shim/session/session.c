@@ -162,9 +162,9 @@ struct cs_thread *cs_thread_begin(void)
     int saved = errno, cancel_state;
 
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    cs_this_thread = &cs_unrecorded_thread;
+    cs_this_thread = cs_thread_is_starter() ? &cs_starter_thread : &cs_unrecorded_thread;
     prctl(PR_GET_NAME, name);
-    if (!cs_thread_is_starter() && open_trace() && (thread = calloc(1, sizeof *thread))) {
+    if (cs_this_thread != &cs_starter_thread && open_trace() && (thread = calloc(1, sizeof *thread))) {
         thread->lane = cs_lane_acquire(cs_now_ns());
         if (thread->lane) {
             if (cs_settings.light && !thread->lane->windows.is_on)

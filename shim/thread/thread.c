@@ -4,6 +4,7 @@
 
 __thread struct cs_thread *cs_this_thread;
 struct cs_thread cs_unrecorded_thread = {.busy = true};
+struct cs_thread cs_starter_thread = {.busy = true};
 struct cs_settings cs_settings;
 
 static __thread struct cs_thread *hidden;

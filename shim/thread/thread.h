@@ -62,20 +62,24 @@ extern __thread struct cs_thread *cs_this_thread;
 /* Stands in for a thread that must not record: one being set up, or one that could not be. */
 extern struct cs_thread cs_unrecorded_thread;
 
+/* Stands in for the thread of `coldspot warm --cuda`. Its calls are not the program's either. But the functions that a
+ * library looks up there are wrapped, since the program's calls will go through them. */
+extern struct cs_thread cs_starter_thread;
+
 /* Read from the environment once, before any call is recorded. */
 extern struct cs_settings cs_settings;
 
 /* Whether the shim itself is making calls on this thread. Those are not the program's, and pass through. */
 static inline bool cs_thread_is_busy(void)
 {
-    return cs_this_thread && cs_this_thread->busy;
+    return cs_this_thread && cs_this_thread->busy && cs_this_thread != &cs_starter_thread;
 }
 
 /* Keeps a thread's calls out of the trace between the two, even if it has made none before. */
 void cs_thread_hide(void);
 void cs_thread_show(void);
 
-/* Whether this is the thread of `coldspot warm --cuda`, whose work is not the program's. */
+/* By its name, so even before its first call. */
 bool cs_thread_is_starter(void);
 
 /* A signal handler may make a call at any moment, and goes by this flag. */
