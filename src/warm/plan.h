@@ -67,7 +67,7 @@ char *cs_plan_load_reads(const struct cs_plan *plan, struct cs_reads *reads);
 
 char *cs_plan_load_cuda(const struct cs_plan *plan, struct cs_cuda_plan *cuda);
 
-/* A plan of release 0.1.0 has none. */
+/* An older plan has none. */
 char *cs_plan_load_rehearsals(const struct cs_plan *plan, struct cs_cuda_plan *cuda);
 
 /* Writes the caches' files beneath an empty directory. */

@@ -22,8 +22,10 @@ fake_cudnn = shared_library('cudnn', 'cudnn.c', soversion: '9', dependencies: st
   build_rpath: '$ORIGIN', link_args: symbolic + '-Wl,--default-symver')
 # These two check what they are given, and tell what they do. They are named as a wheel would rename them.
 strict_fakes = [
-  shared_library('cudnn-89abcdef', 'strict_cudnn.c', soversion: '9', link_with: fake_driver, build_rpath: '$ORIGIN', link_args: symbolic),
-  shared_library('cublasLt-89abcdef', 'strict_cublaslt.c', soversion: '13', link_with: fake_driver, build_rpath: '$ORIGIN', link_args: symbolic),
+  shared_library('cudnn-89abcdef', 'strict_cudnn.c', soversion: '9', dependencies: fake_needs, link_with: fake_driver,
+    build_rpath: '$ORIGIN', link_args: symbolic),
+  shared_library('cublasLt-89abcdef', 'strict_cublaslt.c', soversion: '13', link_with: fake_driver,
+    build_rpath: '$ORIGIN', link_args: symbolic),
 ]
 shared_library('kernels', 'kernels.c', link_with: fake_runtimes['13'], build_rpath: '$ORIGIN')
 shared_library('framework', 'framework.c', link_with: strict_fakes, build_rpath: '$ORIGIN')

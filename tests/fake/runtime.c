@@ -140,6 +140,11 @@ int cudaLaunchKernel_ptsz(struct kernel *kernel, struct dim3 grid, struct dim3 b
 
 int cudaFuncGetAttributes(void *attributes, struct kernel *kernel)
 {
+    Dl_info found;
+
+    /* The real one knows its kernels, and refuses any other address. */
+    if (getenv("FAKE_LENIENT"))
+        return !dladdr(kernel, &found);
     return start() ? init_status : !attributes || !load(kernel);
 }
 

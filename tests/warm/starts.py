@@ -3,7 +3,9 @@
 import ctypes
 import os
 import sys
+import threading
 import time
+from pathlib import Path
 
 cuda = ctypes.CDLL(os.environ.get("DRIVER", "libcuda.so.1"))
 
@@ -85,7 +87,23 @@ def call(library, function, *numbers):
     ctypes.CDLL(library)[function](*map(int, numbers))
 
 
-def pause(seconds):
+def on_thread(step, *arguments):
+    thread = threading.Thread(target=globals()[step], args=arguments)
+    thread.start()
+    thread.join()
+
+
+def exit_in_c():
+    ctypes.CDLL(None).exit(0)
+
+
+def until(words):
+    """Waits for the fakes to have printed this, to a standard output that is a file."""
+    while words.replace("_", " ") not in Path("/proc/self/fd/1").read_text():
+        time.sleep(0.005)
+
+
+def pause(seconds=0.15):
     time.sleep(float(seconds))
 
 

@@ -2,31 +2,15 @@
 
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
-from harness import COLDSPOT, FAKES, SANITIZER, accounts, calls, coldspot, execute, report, unsanitized
-from warming import PYTHON, query
+from harness import COLDSPOT, FAKES, accounts, calls, coldspot, execute, report, unsanitized
+from warming import DRIVER, PROGRAM, query
 
-STARTS = Path(__file__).with_name("starts.py")
-PROGRAM = [PYTHON, "-I", "-W", "ignore", STARTS]
-DRIVER = {"LD_LIBRARY_PATH": FAKES, "FAKE_STRICT": 1, "FAKE_DESCRIBED": 1, "LD_PRELOAD": SANITIZER}
 PLAIN = "imports look use"
 
 starts_after_a_fork = unsanitized("preloaded first, it holds its lock on new threads around our fork", only="tsan")
 starts_a_shell = unsanitized("preloaded with no shim to start it, it crashes a shell", only="tsan")
-
-
-@pytest.fixture
-def start(here, plan):
-    """Returns the lines of its output, and those of its errors."""
-
-    def run(steps, *, command=PROGRAM, flags=("--cuda",), status=0, **env):
-        env = here.env(**DRIVER | env, STEPS=steps)
-        done = coldspot("warm", *flags, "--plan", plan, "--", *command, env=env, status=status)
-        return done.stdout.splitlines(), done.stderr.splitlines()
-
-    return run
 
 
 def test_the_context_is_ready_before_the_program_asks(start, here):

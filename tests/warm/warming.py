@@ -4,11 +4,15 @@ import os
 import sqlite3
 import sys
 from contextlib import closing
+from pathlib import Path
 
-from harness import coldspot
+from harness import FAKES, SANITIZER, coldspot
 
 MB = 1 << 20
 PYTHON = os.path.realpath(sys.executable)
+STARTS = Path(__file__).with_name("starts.py")
+PROGRAM = [PYTHON, "-I", "-W", "ignore", STARTS]
+DRIVER = {"LD_LIBRARY_PATH": FAKES, "FAKE_STRICT": 1, "FAKE_DESCRIBED": 1, "LD_PRELOAD": SANITIZER}
 
 
 class Machine:
