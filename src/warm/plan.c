@@ -219,7 +219,7 @@ static bool take_rehearsal(sqlite3_stmt *row, void *data)
 
     rehearsal->reason = *text_at(row, 0) ? cs_copy(text_at(row, 0)) : NULL;
     rehearsal->identity = (uint64_t)sqlite3_column_int64(row, 1);
-    rehearsal->bytes = (size_t)sqlite3_column_bytes(row, 3);
+    rehearsal->bytes = script ? (size_t)sqlite3_column_bytes(row, 3) : 0;
     rehearsal->script = script ? memcpy(cs_alloc(rehearsal->bytes, 1), script, rehearsal->bytes) : NULL;
     return hash_of("", script, rehearsal->bytes) == sqlite3_column_int64(row, 2);
 }

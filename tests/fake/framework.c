@@ -87,7 +87,7 @@ void multiply(int size, enum variant variant)
 {
     void *handle, *operation, *layout, *preference;
     struct heuristic result;
-    float alpha = 2, beta = variant == ADDING;
+    float alpha = 2, beta = variant == ADDING ? 1 : 0;
     int count;
 
     cublasLtCreate(&handle);

@@ -242,7 +242,7 @@ def test_no_bytes_make_the_rehearsal_misuse_memory(run, plan, tmp_path):
     paths = [tmp_path / f"{number}.script" for number in range(4000)]
     for path in paths:
         path.write_bytes(garbled(script, chance) if path != paths[0] else script)
-    env = DRIVER | {"FAKE_QUICK": 1, "FAKE_TELL": 1, "FAKE_LENIENT": 1, "ASAN_OPTIONS": "detect_leaks=0"}
+    env = DRIVER | {"FAKE_QUICK": 1, "FAKE_TELL": 1, "FAKE_LENIENT": 1}
     done = execute(program, struct.unpack_from("=Q", script, 16)[0], *paths, env=env)
     assert "runs convolution 10" in done.stdout and "runs product 12" in done.stdout and "damaged" in done.stderr
 

@@ -14,6 +14,9 @@
 /* Whoever forks or exits in a library's constructor holds the loader's lock, for which the thread may be waiting. */
 #define LONGEST_STOP_SECONDS 20
 
+/* cuDNN runs a compiler on it. With no limit on the stack, a thread's default is only 2 MiB. */
+#define STACK_BYTES (16U << 20)
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_t thread;
 static bool has_begun, is_joinable, must_stop;
@@ -71,13 +74,17 @@ static void *run(void *data)
 /* The program's signals are not for this thread, nor for those that the driver makes from it. */
 void cs_starter_begin(const struct cs_early_start *start)
 {
+    pthread_attr_t attributes;
     sigset_t all, before;
 
     pthread_mutex_lock(&lock);
     if (!has_begun && may_go_on()) {
         sigfillset(&all);
         pthread_sigmask(SIG_SETMASK, &all, &before);
-        is_joinable = !pthread_create(&thread, NULL, run, (void *)start);
+        pthread_attr_init(&attributes);
+        pthread_attr_setstacksize(&attributes, STACK_BYTES);
+        is_joinable = !pthread_create(&thread, &attributes, run, (void *)start);
+        pthread_attr_destroy(&attributes);
         pthread_sigmask(SIG_SETMASK, &before, NULL);
         __atomic_store_n(&has_begun, true, __ATOMIC_RELAXED);
     }

@@ -204,7 +204,7 @@ static struct cs_outcome run(const struct cs_matmul *matmul, const struct descri
     char *scratch = (char *)cs_stage_scratch(bytes);
     if (!scratch)
         return (struct cs_outcome){.what = "planned; no room to run"};
-    void *bias_address = matmul->problem.operation[CS_LT_BIAS] ? scratch + bias : NULL;
+    void *bias_address = matmul->problem.operation[CS_LT_EPILOGUE] & CS_LT_WITH_BIAS ? scratch + bias : NULL;
     int status = calls.cublasLtMatmulDescSetAttribute(made->operation, CS_LT_BIAS, &bias_address, sizeof bias_address);
     if (!status)
         status =

@@ -174,6 +174,21 @@ static bool holds_kernels(int kind)
     return kind == CS_BACKEND_KIND_PLAN || kind == CS_BACKEND_KIND_KERNEL_CACHE;
 }
 
+/* Where a leak checker finds it. */
+static void keep(void *descriptor)
+{
+    static struct kept {
+        struct kept *next;
+        void *descriptor;
+    } *volatile all;
+    struct kept *kept = malloc(sizeof *kept);
+
+    if (kept) {
+        *kept = (struct kept){.next = all, .descriptor = descriptor};
+        all = kept;
+    }
+}
+
 struct cs_outcome cs_rehearse_cudnn(void *library, const struct cs_script_item *step, bool (*may_go_on)(void))
 {
     struct problem *problem = open_handle(library) ? calloc(1, sizeof *problem) : NULL;
@@ -183,7 +198,9 @@ struct cs_outcome cs_rehearse_cudnn(void *library, const struct cs_script_item *
     problem->progress = step->bytes > sizeof *step ? "planned" : "handle made";
     struct cs_outcome outcome = make_calls(problem, step, may_go_on);
     for (size_t i = problem->count; i--;)
-        if (!holds_kernels(problem->kinds[i]))
+        if (holds_kernels(problem->kinds[i]))
+            keep(problem->descriptors[i]);
+        else
             calls.cudnnBackendDestroyDescriptor(problem->descriptors[i]);
     free(problem);
     return outcome;
