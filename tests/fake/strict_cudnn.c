@@ -116,6 +116,8 @@ int cudnnBackendGetAttribute(void *descriptor, int attribute, int type, int64_t 
     const struct descriptor *self = descriptor;
 
     *count = most;
+    if (!self->is_final)
+        fake_tell("goes on after a failure");
     if (!self->is_final || most < 1)
         return BAD_PARAMETER;
     if (attribute == PLAN_WORKSPACE && type == TYPE_INT64) {

@@ -14,7 +14,11 @@ PLAIN, ATTENTION, BY_VALUE, HUGE, WITH_POINTER, BACKWARDS, BIASED, SCALED, POINT
 QUICK_SIZE, FAILING_SIZE, LONG_SIZE = 1, 2, 3
 USER_DATA = struct.pack("=Q", 0x5EC2E75EC2E700)
 
-LOAD = "load:libkernels.so load:libframework.so"
+HEADING_BYTES = 48
+
+# The thread waits for this, so it finds at once all the libraries that were loaded before.
+GO = "setenv:CUDA_GO:1"
+LOAD = f"load:libkernels.so load:libframework.so {GO}"
 LAUNCH = "call:libkernels.so:launch"
 MEMORY = ("takes memory", "frees memory")
 
@@ -78,10 +82,11 @@ def test_the_first_work_is_done_early_in_the_order_of_need(run, plan):
 
 
 def test_what_was_quick_is_left_out(run):
-    steps = steps_of(convolve(10), multiply(12), convolve(10), convolve(QUICK_SIZE), multiply(QUICK_SIZE))
+    quick = [work(QUICK_SIZE, variant) for work in (convolve, multiply) for variant in (PLAIN, BIASED, SCALED)]
+    steps = steps_of(convolve(10), multiply(12), convolve(10), *quick)
     run(steps)
     told = [line.split(": ")[2] for line in run(steps, COLDSPOT_WARM_DEBUG=1).said]
-    # A busy machine can make one of the three slow.
+    # A busy machine can make a quick one slow.
     assert 3 <= told.count("cuDNN") + told.count("cuBLASLt") <= 4
 
 
@@ -114,7 +119,7 @@ def test_a_call_that_fails_ends_only_its_problem(again):
 
 def test_it_loads_no_library_and_a_late_one_holds_up_nothing(run):
     run(ALL)
-    second = run("load:libframework.so until:frees_memory pause look load:libkernels.so imports")
+    second = run(f"load:libframework.so {GO} until:frees_memory pause look load:libkernels.so imports")
     assert second.early == CONVOLUTION + PRODUCT + KERNELS
     assert second.printed[-3] == "ready={0: 0}"
 
@@ -128,7 +133,7 @@ def test_cudnn_waits_for_the_libraries_that_it_would_open_by_name(run, tmp_path)
 
 def test_it_gives_up_on_a_library_that_never_comes(run):
     run(ALL)
-    second = run("load:libkernels.so imports")
+    second = run(f"load:libkernels.so {GO} imports")
     assert (second.early, second.said) == (KERNELS, [])
 
 
@@ -180,7 +185,7 @@ def test_what_cannot_be_safe_is_left_out_with_the_reason(step, reason, run):
     assert all(reason in said for (said,) in (first.said, second.said))
 
 
-@pytest.mark.parametrize("ending", ["leave:0", "on_thread:exit_in_c", "fork pause"])
+@pytest.mark.parametrize("ending", ["leave:0", "on_thread:exit_in_c", "fork imports"])
 def test_an_exit_or_a_fork_waits_for_the_call_in_hand_and_no_more(ending, run):
     run(steps_of(convolve(LONG_SIZE), multiply(12), "fork"))
     second = run(f"{LOAD} until:plans_convolution {ending}")
@@ -190,7 +195,7 @@ def test_an_exit_or_a_fork_waits_for_the_call_in_hand_and_no_more(ending, run):
 def test_an_exit_does_not_wait_for_a_library(run):
     run(ALL)
     began = time.monotonic()
-    run("pause")
+    run(f"{GO} pause")
     assert time.monotonic() - began < 4
 
 
@@ -226,8 +231,13 @@ def garbled(script, chance):
         new = chance.choice([0, 1, 2, 6, 15, 64, 1024, 8192, 2**31, 2**32 - 8, 2**32 - 1, old + 1, old + 8, old - 8])
         struct.pack_into("=I", changed, at, new % 2**32)
     if chance.random() < 0.2:
-        del changed[chance.randrange(16, len(script)) :]
-        struct.pack_into("=Q", changed, 8, len(changed))
+        end, item = chance.randrange(HEADING_BYTES + 8, len(script), 8), HEADING_BYTES
+        while (following := item + struct.unpack_from("=I", script, item)[0]) < end:
+            item = following
+        del changed[end:]
+        struct.pack_into("=Q", changed, 8, end)
+        if chance.random() < 0.5:
+            struct.pack_into("=I", changed, item, end - item)
     return changed
 
 
