@@ -4,7 +4,8 @@ fake_include = include_directories('.')
 fake_needs = [threads, libdl]
 symbolic = ['-Wl,-Bsymbolic']
 
-fake_driver = shared_library('cuda', 'driver.c', 'driver_pools.c', soversion: '1', dependencies: fake_needs, build_rpath: '$ORIGIN', link_args: symbolic)
+fake_driver = shared_library('cuda', 'driver.c', 'driver_pools.c', soversion: '1', dependencies: fake_needs,
+  build_rpath: '$ORIGIN', link_args: symbolic)
 
 # Meson wants a name of its own for each target, so the second and third are named as a wheel would rename them.
 fake_runtimes = {}
