@@ -211,7 +211,8 @@ static void observe(struct cs_estimate *estimate, const struct cs_folded *folded
     queue->submissions += calls->meeting.submits ? calls->count : 0;
     queue->has_callbacks |= cs_api_has(estimate->keeper->trace, calls->key, CS_API_CALLBACK);
     if (calls->meeting.drains && calls->finds_work) {
-        bool is_measured = cs_shows_backlog(gap_ns, wait_ns / calls->count, &backlog_ns);
+        uint64_t pending_ns = queue->since_ns ? cs_excess(folded->last_ns, queue->since_ns) / calls->count : 0;
+        bool is_measured = cs_shows_backlog(pending_ns, gap_ns, wait_ns / calls->count, &backlog_ns);
         kind = is_measured ? &evidence->measured : &evidence->bounds;
         ns = calls->count * (is_measured ? backlog_ns : gap_ns);
     } else if (calls->meeting.drains || !wait_ns) {

@@ -163,7 +163,8 @@ static struct cs_backlog backlog_at(const struct cs_gpu_queue *known, const stru
     const struct cs_mean *elsewhere = &survey->keys[cs_key_id(survey->trace, queue->latest)].backlog;
     struct cs_backlog backlog = {.kind = CS_BACKLOG_MEASURED, .waits = 1};
 
-    if (cs_shows_backlog(bound_ns, wait_ns, &backlog.ns) || least_ns >= bound_ns / 2) {
+    if (cs_shows_backlog(cs_excess(start_ns, queue->pending_ns), bound_ns, wait_ns, &backlog.ns) ||
+        least_ns >= bound_ns / 2) {
         backlog.ns = MAX(backlog.ns, least_ns);
     } else if (elsewhere->count) {
         backlog.ns = MAX(MIN(cs_mean_ns(elsewhere), bound_ns), least_ns);

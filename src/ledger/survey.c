@@ -15,9 +15,14 @@
 #define LEAST_LATENCY_CALLS 5
 #define TOLERANCE 1.25
 
-/* What a wait takes on an idle GPU: straight after other calls, and after a pause has emptied the caches. */
+/* What a wait takes on an idle GPU: straight after other calls, after a pause has emptied the caches, and now and then.
+ */
 #define EMPTY_WAIT_NS (10 * CS_US)
 #define COLD_EMPTY_WAIT_NS (200 * CS_US)
+#define SLOW_EMPTY_WAIT_NS (2 * CS_MS)
+
+/* A late wait has found work if it lasts one part in so many of the time before it. */
+#define LATE_WAIT_PARTS 50
 
 /* Undoing something takes at most this many times as long as doing it. */
 #define MOST_UNDOING 3
@@ -110,10 +115,19 @@ uint64_t cs_most_release_ns(const struct cs_survey *survey, const struct cs_key 
     return MAX(MAX(MOST_UNDOING * cs_mean_ns(doing), clean_ns), LEAST_RELEASE_NS);
 }
 
-bool cs_shows_backlog(uint64_t since_submit_ns, uint64_t blocked_ns, uint64_t *backlog_ns)
+/* A GPU that is slower than the host falls further behind with each round. So the more a late wait is to decide, the
+ * more it must find: that the work of many rounds ended just as it began is less likely than that the call was slow. */
+static uint64_t least_late_wait_ns(uint64_t pending_ns, uint64_t since_submit_ns)
+{
+    uint64_t for_all_rounds_ns = MIN(pending_ns / LATE_WAIT_PARTS, MAX(since_submit_ns, SLOW_EMPTY_WAIT_NS));
+
+    return MAX(MAX(COLD_EMPTY_WAIT_NS, since_submit_ns / LATE_WAIT_PARTS), for_all_rounds_ns);
+}
+
+bool cs_shows_backlog(uint64_t pending_ns, uint64_t since_submit_ns, uint64_t blocked_ns, uint64_t *backlog_ns)
 {
     bool is_prompt = since_submit_ns < CS_PAUSE_NS;
-    bool blocked = blocked_ns >= (is_prompt ? 2 * EMPTY_WAIT_NS : MAX(COLD_EMPTY_WAIT_NS, since_submit_ns / 50));
+    bool blocked = blocked_ns >= (is_prompt ? 2 * EMPTY_WAIT_NS : least_late_wait_ns(pending_ns, since_submit_ns));
 
     *backlog_ns = blocked ? since_submit_ns + blocked_ns - EMPTY_WAIT_NS : 0;
     return is_prompt || blocked;
@@ -162,7 +176,8 @@ static void add_drain(struct cs_survey *survey, const struct cs_timed_call *call
     if (call->key->role == CS_ROLE_COPY)
         blocked_ns =
             meeting->is_clean ? 0 : cs_excess(blocked_ns, cs_most_copy_ns(&survey->bus, call->key, 1, call->amount));
-    if (!cs_shows_backlog(cs_excess(call->start_ns, queue->submitted_ns), blocked_ns, &backlog_ns))
+    if (!cs_shows_backlog(cs_excess(call->start_ns, queue->pending_ns), cs_excess(call->start_ns, queue->submitted_ns),
+                          blocked_ns, &backlog_ns))
         return;
     survey->last_work_ns = MAX(survey->last_work_ns, cs_end_of(call));
     if (queue->latest && call->key->role == CS_ROLE_WAIT)

@@ -66,8 +66,9 @@ uint64_t cs_most_copy_ns(const struct cs_bus *bus, const struct cs_key *key, uin
 uint64_t cs_most_release_ns(const struct cs_survey *survey, const struct cs_key *key);
 
 /* Whether a wait for all work shows how long the GPU went on after the last submission, and if so, for how long. It
- * began since_submit_ns after that submission. One that comes late and finds nothing shows only an upper bound. */
-bool cs_shows_backlog(uint64_t since_submit_ns, uint64_t blocked_ns, uint64_t *backlog_ns);
+ * began since_submit_ns after that submission, and pending_ns after the first that it waits for. One that comes late
+ * and finds next to nothing shows only an upper bound. */
+bool cs_shows_backlog(uint64_t pending_ns, uint64_t since_submit_ns, uint64_t blocked_ns, uint64_t *backlog_ns);
 
 static inline void cs_mean_add(struct cs_mean *mean, uint64_t count, uint64_t ns, uint64_t bytes)
 {

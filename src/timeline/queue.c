@@ -1,13 +1,8 @@
 #include "timeline/queue.h"
 
-/* The driver stages a pageable upload of fewer bits of size than this, and returns before it is done. */
-#define UNSTAGED_BITS 21
-
-/* Only up to here does NVIDIA promise that a synchronous upload does not wait for earlier work. Above, one that took
- * longer than staging it could have is taken to have waited. */
-#define NEVER_WAITING_BYTES 65536U
-#define MOST_STAGING_NS (100 * CS_US)
-#define MOST_STAGING_NS_PER_KB 500U
+/* The driver stages an asynchronous pageable upload up to this size, and returns at once. A synchronous one waits for
+ * earlier work, however small it is. */
+#define MOST_STAGED_BYTES (2U << 20)
 
 struct cs_lane_queue {
     unsigned queue; /* of its latest call that had a context, plus 1 */
@@ -57,23 +52,16 @@ unsigned cs_queue_of_step(struct cs_queues *queues, const struct cs_step *step)
     return known ? known - 1 : (own ? own - 1 : queues->latest);
 }
 
-static bool copy_blocks(const struct cs_key *key)
+/* Without a size, it goes by the least that the key allows. */
+static bool copy_blocks(const struct cs_key *key, uint64_t bytes)
 {
-    bool is_pageable = cs_key_memory(key) == CS_MEMORY_PAGEABLE, is_synchronous = !(key->flags & CS_KEY_STREAM);
-
     if (!cs_crosses_bus(key))
         return false;
-    if (cs_key_direction(key) == CS_DEVICE_TO_HOST)
-        return is_pageable || is_synchronous;
-    return is_pageable ? cs_size_bits(key) >= UNSTAGED_BITS : is_synchronous;
-}
-
-static bool staged_uploads_waited(const struct cs_key *key, uint64_t calls, uint64_t bytes, uint64_t ns)
-{
-    bool is_staged = cs_crosses_bus(key) && !copy_blocks(key) && !(key->flags & CS_KEY_STREAM);
-
-    return is_staged && bytes > calls * NEVER_WAITING_BYTES &&
-           ns > calls * MOST_STAGING_NS + bytes / 1000 * MOST_STAGING_NS_PER_KB;
+    if (!(key->flags & CS_KEY_STREAM))
+        return true;
+    uint64_t least_bytes = cs_size_bits(key) ? 1ULL << (cs_size_bits(key) - 1) : 0;
+    return cs_key_memory(key) == CS_MEMORY_PAGEABLE &&
+           (cs_key_direction(key) == CS_DEVICE_TO_HOST || MAX(bytes, least_bytes) > MOST_STAGED_BYTES);
 }
 
 bool cs_key_drains(const struct cs_queues *queues, const struct cs_key *key)
@@ -82,7 +70,7 @@ bool cs_key_drains(const struct cs_queues *queues, const struct cs_key *key)
         return false;
     if (cs_role_is_work(key->role))
         return key->flags & CS_KEY_WAITED || queues->launches_block;
-    return key->role == CS_ROLE_WAIT || key->role == CS_ROLE_POLL || copy_blocks(key);
+    return key->role == CS_ROLE_WAIT || key->role == CS_ROLE_POLL || copy_blocks(key, 0);
 }
 
 /* Waiting for one stream or event leaves the GPU idle only if the latest work is behind it. */
@@ -108,14 +96,13 @@ void cs_queues_meet(struct cs_queues *queues, const struct cs_step *step, struct
     meeting->drains = cs_key_drains(queues, key) && is_behind_latest(call, queue);
     if (key->role == CS_ROLE_COPY) {
         meeting->is_clean = (!queue->work && !step->is_among_folded) || key->flags & CS_KEY_UNHINDERED;
-        bool waited = !meeting->is_clean && staged_uploads_waited(key, 1, call->amount, call->duration_ns);
-        meeting->blocks = copy_blocks(key) || waited;
-        meeting->drains |= waited;
+        meeting->blocks = copy_blocks(key, call->amount);
+        meeting->drains = meeting->blocks && is_behind_latest(call, queue);
         meeting->follows_work = queues->work != lane->work_at_copy;
     } else if (key->role == CS_ROLE_WAIT && lane->copy.key && step->gap_ns < CS_PAUSE_NS && !step->is_among_folded) {
         meeting->copy = lane->copy;
         meeting->is_clean = lane->copy_was_clean;
-        meeting->blocks = copy_blocks(lane->copy.key);
+        meeting->blocks = copy_blocks(lane->copy.key, lane->copy.amount);
     }
 }
 
@@ -128,6 +115,7 @@ void cs_queues_pass(struct cs_queues *queues, const struct cs_step *step, const 
 
     if (meeting->submits) {
         bool crosses = key->role == CS_ROLE_COPY && cs_crosses_bus(key);
+        queue->pending_ns = queue->is_pending ? queue->pending_ns : call->start_ns;
         queue->is_pending = true;
         queue->submitted_ns = cs_end_of(call);
         queue->latest = key;
@@ -166,12 +154,11 @@ void cs_queues_meet_folded(struct cs_queues *queues, const struct cs_folded *cal
     };
     if (key->role == CS_ROLE_COPY) {
         meeting->is_clean = (before && cs_key_drains(queues, before)) || key->flags & CS_KEY_UNHINDERED;
-        bool waited = !meeting->is_clean && staged_uploads_waited(key, calls->calls, calls->bytes, calls->total_ns);
-        meeting->blocks = copy_blocks(key) || waited;
-        meeting->drains |= waited;
+        meeting->blocks = copy_blocks(key, calls->bytes / MAX(calls->calls, 1));
+        meeting->drains = meeting->blocks && !(calls->situation & CS_SITUATION_PARTIAL);
         meeting->follows_work = !before || before->role != CS_ROLE_COPY;
     } else if (key->role == CS_ROLE_WAIT && before && cs_crosses_bus(before) && 2 * calls->pauses < calls->calls) {
         meeting->copy.key = before;
-        meeting->blocks = copy_blocks(before);
+        meeting->blocks = copy_blocks(before, 0);
     }
 }

@@ -16,6 +16,7 @@
 struct cs_queue {
     uint32_t device;
     bool is_pending;       /* something was submitted, and no wait for all of it has followed */
+    uint64_t pending_ns;   /* since when */
     uint64_t work;         /* how much of that a copy would have to wait for */
     uint64_t submitted_ns; /* when the latest submission returned */
     const struct cs_key *latest;

@@ -274,10 +274,18 @@ int cuMemcpy(uint64_t to, uint64_t from, size_t bytes)
     return to && from ? cuCtxSynchronize() : INVALID_VALUE;
 }
 
+static bool is_pageable(uint64_t address)
+{
+    return address - DEVICE_MEMORY >= DEVICE_BYTES && address - (uintptr_t)pinned >= PINNED_BYTES;
+}
+
+/* Like the real one, it stages a pageable upload of up to 2 MiB, and waits in any other pageable copy. */
 int cuMemcpyAsync(uint64_t to, uint64_t from, size_t bytes, void *stream)
 {
-    (void)bytes, (void)stream;
-    return to && from ? 0 : INVALID_VALUE;
+    (void)stream;
+    if (!to || !from)
+        return INVALID_VALUE;
+    return !capturing && (is_pageable(to) || (is_pageable(from) && bytes > 2U << 20)) ? cuCtxSynchronize() : 0;
 }
 
 int cuMemcpyWithAttributesAsync(uint64_t to, uint64_t from, size_t bytes, void *attributes, void *stream)

@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 
 import pytest
-from harness import TESTS, findings, problems
+from harness import TESTS, execute, findings, problems
 
 TORCH = (sys.executable, TESTS / "workloads/torch_cases.py")
 
@@ -30,6 +30,15 @@ def test_every_copy_is_counted_once(flags, nvcc, profile):
         ("device-to-device", "unknown"): 128 + 256,
     }
     assert "graphs" in [note["topic"] for note in document["notes"]]
+
+
+def test_which_pageable_uploads_wait_for_earlier_work(nvcc):
+    """What the queue's model and the fake driver assume. The kernel before each upload takes some 20 ms."""
+    output = execute(nvcc(TESTS / "workloads/uploads.cu", "-arch=native"), "waits").stdout
+    print(output)
+    rows = [[float(word) for word in line.split()] for line in output.splitlines()]
+    assert [size for size, synchronous, _ in rows if synchronous < 10] == []
+    assert [size for size, _, queued in rows if queued > 10] == [(2 << 20) + 1]
 
 
 @pytest.mark.parametrize(

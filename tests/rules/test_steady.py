@@ -111,17 +111,18 @@ def test_pinned_memory_is_no_faster_than_the_link(speed, width, pinned_rate, tra
 
 @pytest.mark.parametrize("fold", [None, folding.after(0)])
 @pytest.mark.parametrize(
-    ("size", "ns", "waited"), [(MB // 2, 5 * MS, True), (MB // 2, 200 * US, False), (MB // 16, 5 * MS, False)]
+    ("size", "flags", "waited"),
+    [(4, [], True), (MB // 2, [], True), (2 * MB, ["stream"], False), (2 * MB + 1, ["stream"], True)],
 )
-def test_a_small_synchronous_upload_waited_if_it_took_too_long(size, ns, waited, fold, trace):
+def test_which_pageable_uploads_wait_for_earlier_work(size, flags, waited, fold, trace):
+    """As tests/gpu finds on a real driver."""
     process = Process().start_cuda().launch(ns=5 * MS).wait()
     for _ in range(200):
-        process.launch().call(
-            "cudaMemcpy", "copy", ns, amount=size, detail=UP | PAGEABLE << 4 | size.bit_length() << 8, line=30
-        )
+        detail = UP | PAGEABLE << 4 | size.bit_length() << 8
+        process.launch().call("cudaMemcpy", "copy", 5 * MS, amount=size, detail=detail, line=30, flags=flags)
     document = report(process.wait().write(trace, fold=fold))
     (copies,) = document["transfers"]
-    assert copies["waiting_seconds"] == pytest.approx(0.985 * waited, abs=0.01)
+    assert copies["waiting_seconds"] == pytest.approx(0.975 * waited, abs=0.025)
     assert not waited or not problems(document)
 
 
@@ -135,6 +136,16 @@ def test_after_such_an_upload_the_gpu_is_idle(fold, trace):
         process.host(20 * MS)
     document = report(process.launch().wait().write(trace, fold=fold))
     assert saving(document, "host-bound") == pytest.approx(2.0, rel=0.02)
+
+
+@pytest.mark.parametrize("fold", [None, folding.after(0)])
+@pytest.mark.parametrize(("last_wait_ns", "expected"), [(300 * US, ["launch-bound"]), (20 * MS, [])])
+def test_one_slow_call_does_not_make_the_gpu_busy_for_a_whole_loop(last_wait_ns, expected, fold, trace):
+    process = Process().start_cuda().launch(ns=5 * MS).wait()
+    for _ in range(30_000):
+        process.launch().host(16 * US)
+    document = report(process.host(2 * MS).wait(last_wait_ns).write(trace, fold=fold))
+    assert problems(document) == expected
 
 
 def test_a_copy_of_unknown_speed_is_not_said_to_be_waiting(trace):

@@ -63,6 +63,23 @@ def pad_attention():
     return warm(lambda: attend(next(lengths)), 8), warm(lambda: attend(256), 8)
 
 
+def cudnn_attention_off():
+    """As in generate(): one new token, a mask, and a cache that grows."""
+    lengths = itertools.count(300)
+
+    def step():
+        length = next(lengths)
+        q, cache = (torch.ones(2, 8, each, 64, device=GPU, dtype=torch.bfloat16) for each in (1, length))
+        mask = torch.ones(2, 1, 1, length, device=GPU, dtype=torch.bool)
+        nn.functional.scaled_dot_product_attention(q, cache, cache, attn_mask=mask)
+
+    def steps(on):
+        torch.backends.cuda.enable_cudnn_sdp(on)
+        return warm(step, 20)
+
+    return steps(True), steps(False)
+
+
 def dynamic_compile():
     def steps(dynamic):
         torch.compiler.reset()
