@@ -9,14 +9,18 @@
 #define CS_SLOT_WAY 0
 #define CS_SLOT_REAL 16
 
-/* The ways into the shim. From CS_WAY_PASSABLE on, a call may pass unseen: see record/windows.h. */
+/* The ways into the shim. From CS_WAY_IF_BENEATH on, a call may pass unseen: see record/windows.h. */
 #define CS_WAY_PLAIN 0
 #define CS_WAY_FLOATS 1
-#define CS_WAY_PASSABLE 2
-#define CS_WAY_IF_SMALL 3         /* if its third argument is at most CS_MOST_PASSED_BYTES... */
-#define CS_WAY_IF_SMALL_AND_ODD 4 /* ...and its fourth is odd, as the runtime's directions to the device are */
+#define CS_WAY_IF_BENEATH 2 /* only beneath a call that is glanced at, and uncounted */
+#define CS_WAY_PASSABLE 3
+#define CS_WAY_IF_SMALL 4         /* if its third argument is at most CS_MOST_PASSED_BYTES... */
+#define CS_WAY_IF_SMALL_AND_ODD 5 /* ...and its fourth is odd, as the runtime's directions to the device are */
 
-/* The driver stages a pageable upload up to this size, and does not wait for the GPU. */
+/* Beneath such a call, and only there, cs_calls_to_pass is above this. */
+#define CS_MOST_TO_PASS 0x100000
+
+/* The driver stages a queued upload of this size in a few microseconds, and does not wait for the GPU. */
 #define CS_MOST_PASSED_BYTES 65536
 
 #ifndef __ASSEMBLER__

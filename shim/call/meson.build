@@ -1,1 +1,1 @@
-shim_sources += files('nested.c', 'outer.c')
+shim_sources += files('light.c', 'nested.c', 'outer.c')

@@ -6,7 +6,6 @@
 #include "thread/emit.h"
 #include "thread/ranges.h"
 
-#define SLOW_CHATTER_NS (20 * CS_US)
 #define SLOW_NS CS_MS
 
 void (*cs_after_new_key)(void);
@@ -39,7 +38,7 @@ static bool belongs_to_a_context(unsigned role)
 
 static bool needs_site(const struct cs_call *call)
 {
-    return !cs_has_trait(call, CS_TRAIT_CHATTER) || call->duration_ns >= SLOW_CHATTER_NS ||
+    return !cs_has_trait(call, CS_TRAIT_CHATTER) || call->duration_ns >= CS_SLOW_CHATTER_NS ||
            call->key.flags & CS_KEY_BUILDS;
 }
 
@@ -149,12 +148,14 @@ static CS_COLD bool is_threads_first_slow_run(struct cs_call *call)
     return is_first;
 }
 
-/* Whether a full trace should still keep the call singly. */
+/* Whether a full trace should still keep the call singly. cuDNN makes a cheap handle for each call of a recurrent
+ * network, and those must not use up the room. */
 static CS_INLINE bool is_cold(struct cs_call *call, bool is_new)
 {
     const struct cs_key *key = &call->key;
     bool is_slow = call->duration_ns >= SLOW_NS;
-    bool sets_up = key->flags & CS_KEY_BUILDS || key->role == CS_ROLE_MODULE ||
+    bool is_trifling = key->role == CS_ROLE_HANDLE && call->duration_ns < CS_SLOW_CHATTER_NS && !is_new;
+    bool sets_up = (key->flags & CS_KEY_BUILDS && !is_trifling) || key->role == CS_ROLE_MODULE ||
                    (cs_role_is_setup(key->role) && call->duration_ns >= CS_SLOW_NESTED_NS);
     bool is_first_use = is_new && (key->subject || is_slow);
 
@@ -226,7 +227,7 @@ static CS_HOT void record_bare(struct cs_call *call)
     put(call, id, false);
 }
 
-static CS_INLINE void record(struct cs_call *call)
+CS_HOT void cs_call_record(struct cs_call *call)
 {
     bool is_plain = !call->key.status && !call->has_nested;
 
@@ -237,39 +238,6 @@ static CS_INLINE void record(struct cs_call *call)
         record_bare(call);
     else
         record_any(call);
-}
-
-/* Making a descriptor or choosing a device may load a library at first. Once that has been quick, it may pass too. */
-static void let_chatter_pass(struct cs_call *call)
-{
-    struct cs_slot *slot = call->slot;
-    bool is_chatter = slot->role == CS_ROLE_DESCRIBE || slot->role == CS_ROLE_QUERY;
-
-    if (is_chatter && cs_has_manner(slot, CS_MANNER_BARE) && !call->key.status && !needs_site(call) &&
-        __atomic_load_n(&slot->way, __ATOMIC_RELAXED) == CS_WAY_PLAIN)
-        __atomic_store_n(&slot->way, CS_WAY_PASSABLE, __ATOMIC_RELAXED);
-}
-
-static __attribute__((noinline)) void record_lightly(struct cs_call *call)
-{
-    struct cs_thread *thread = call->thread;
-    struct cs_timed_call times = cs_call_times(call);
-    bool sets_up = call->has_nested || (cs_role_is_setup(call->key.role) && call->duration_ns >= CS_SLOW_NESTED_NS);
-
-    if (cs_windows_weigh(thread->lane, &times, sets_up))
-        record(call);
-    else
-        cs_lane_set_running(thread->lane, 0, 0);
-    let_chatter_pass(call);
-    cs_windows_resume(thread->lane, thread->awaits_work);
-}
-
-void cs_call_record(struct cs_call *call)
-{
-    if (CS_RARELY(call->thread->lane->windows.is_on))
-        record_lightly(call);
-    else
-        record(call);
 }
 
 CS_COLD void cs_call_begin_slowly(struct cs_call *call)

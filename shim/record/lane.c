@@ -118,7 +118,7 @@ static void write_held(struct cs_lane *lane)
         write_usage(lane, &held->usage);
 }
 
-static void drop_held(struct cs_lane *lane)
+void cs_lane_drop_held(struct cs_lane *lane)
 {
     if (lane->held) {
         lane->held->count = 0;
@@ -154,7 +154,7 @@ void cs_lane_put_nested(struct cs_lane *lane, uint32_t key_id, const struct cs_t
     struct cs_held *held = held_of(lane);
     if (held && held->count == CS_MAX_HELD && cold) {
         write_held(lane);
-        drop_held(lane);
+        cs_lane_drop_held(lane);
     }
     if (held && held->count < CS_MAX_HELD)
         held->nested[held->count++] = nested;
@@ -202,7 +202,7 @@ void cs_lane_put_slowly(struct cs_lane *lane, uint32_t key_id, const struct cs_t
         cs_lane_append(lane, key_id, call, hash);
     else if (!(cold && key_id && keep_among_folded(lane, key_id, call, hash)))
         cs_folder_add(lane->folder, key_id, call, held ? held->nested : NULL, held ? held->count : 0);
-    drop_held(lane);
+    cs_lane_drop_held(lane);
 }
 
 void cs_lane_begin_weighing(struct cs_lane *lane)
@@ -217,7 +217,6 @@ void cs_lane_leave_out(struct cs_lane *lane, uint64_t until_ns, uint64_t pause_n
 {
     if (lane->folder)
         cs_folder_leave_out(lane->folder, until_ns, pause_ns);
-    drop_held(lane);
 }
 
 /* It allocates without the lock: in a fork, an allocator's own locks may be taken before ours. */
@@ -261,7 +260,7 @@ void cs_lane_release(struct cs_lane *lane)
 
     cs_lane_set_running(lane, 0, 0);
     if (lane->windows.is_on)
-        cs_windows_suspend(lane, false);
+        cs_windows_suspend(lane, false, now_ns);
     if (has_room(lane) || !lane->newcomer.id)
         put_in_reserve(lane, CS_TAG_THREAD_EXIT, &now_ns, 1);
     cs_lock();

@@ -57,6 +57,9 @@ void cs_lane_begin_weighing(struct cs_lane *lane);
 /* The calls up to then are not recorded, and of their time only the pause is. */
 void cs_lane_leave_out(struct cs_lane *lane, uint64_t until_ns, uint64_t pause_ns);
 
+/* Forgets the nested calls of one that is not recorded. */
+void cs_lane_drop_held(struct cs_lane *lane);
+
 void cs_lane_put_slowly(struct cs_lane *lane, uint32_t key_id, const struct cs_timed_call *call, uint64_t hash,
                         bool cold);
 

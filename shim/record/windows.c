@@ -3,18 +3,21 @@
 #include "format/clock.h"
 #include "record/lane.h"
 
-#define WINDOW_CALLS 16
-#define CYCLE_NS (3 * CS_MS)
-#define MOST_MEAN_WEIGHT 32
+#define WINDOW_CALLS 12
+#define CYCLE_NS (8 * CS_MS)
+#define MOST_MEAN_WEIGHT 64
 
 /* A longer gap or call than this shows in the length of a cycle, so it is counted once and never scaled. */
-#define LONG_NS (4 * CS_MS)
+#define LONG_NS (10 * CS_MS)
 
 /* Watching a call costs a few thousandths of this, so each such stretch of a gap or of a call pays for one. */
 #define CREDIT_NS (200 * CS_US)
 
 /* The start-up is over once this many calls have followed the latest set-up. */
 #define MOST_CREDIT 16384U
+
+/* After that, a pause buys no more than this: the request that follows it should be no slower than any other. */
+#define MOST_LATER_CREDIT 16U
 
 /* Enough to reach the work that a later set-up was for. */
 #define CREDIT_AFTER_SETUP 4U
@@ -38,7 +41,9 @@ void cs_windows_start(struct cs_windows *windows, uint64_t now_ns)
 
 static void earn(struct cs_windows *windows, uint64_t ns)
 {
-    windows->credit = (uint32_t)MIN(windows->credit + ns / CREDIT_NS, MOST_CREDIT);
+    uint32_t most = cs_folding_has_begun() ? MAX(windows->credit, MOST_LATER_CREDIT) : MOST_CREDIT;
+
+    windows->credit = (uint32_t)MIN(windows->credit + ns / CREDIT_NS, most);
 }
 
 /* Their time is known only together. What they cannot explain is a pause, if it is long. */
@@ -54,17 +59,17 @@ static void account_for_unseen(struct cs_lane *lane, int64_t calls, uint64_t now
     windows->last_weight = 0;
 }
 
-void cs_windows_suspend(struct cs_lane *lane, bool may_be_passable)
+void cs_windows_suspend(struct cs_lane *lane, bool is_passable, uint64_t now_ns)
 {
     struct cs_windows *windows = &lane->windows;
-    int64_t passed = windows->granted - MAX(cs_calls_to_pass, 0);
+    int64_t passed = windows->granted - (cs_is_glancing(windows) ? windows->set_aside : MAX(cs_calls_to_pass, 0));
 
-    windows->is_passable = may_be_passable && cs_calls_to_pass < 0;
-    cs_calls_to_pass = windows->granted = 0;
+    windows->is_passable = is_passable;
+    cs_calls_to_pass = windows->granted = windows->set_aside = 0;
     windows->until_window -= passed;
     if (passed) {
         windows->is_opening = !windows->until_window;
-        account_for_unseen(lane, passed, cs_now_ns());
+        account_for_unseen(lane, passed, now_ns ? now_ns : cs_now_ns());
     }
 }
 
@@ -105,7 +110,7 @@ static uint32_t take_turn(struct cs_windows *windows, int64_t calls)
     return windows->weight;
 }
 
-bool cs_windows_weigh(struct cs_lane *lane, const struct cs_timed_call *call, bool sets_up)
+bool cs_windows_weigh(struct cs_lane *lane, const struct cs_timed_call *call, enum cs_standing standing)
 {
     struct cs_windows *windows = &lane->windows;
     int64_t calls = 1 - MIN(cs_calls_to_pass, 0);
@@ -113,13 +118,13 @@ bool cs_windows_weigh(struct cs_lane *lane, const struct cs_timed_call *call, bo
     uint32_t weight = windows->is_passable ? take_turn(windows, calls) : 1;
     uint32_t gap_weight = weight > 1 ? weight : windows->last_weight;
 
-    if (sets_up || call->duration_ns >= LONG_NS)
+    if (standing != CS_STANDS_FOR_OTHERS || call->duration_ns >= LONG_NS)
         weight = 1;
     else if (windows->is_passable && weight && gap_ns < LONG_NS)
         windows->call_ns += ((double)(gap_ns + call->duration_ns) - (double)calls * windows->call_ns) / CALLS_IN_MEAN;
     earn(windows, gap_ns);
     earn(windows, call->duration_ns);
-    if (sets_up && !cs_folding_has_begun())
+    if (standing == CS_SETS_UP && !cs_folding_has_begun())
         windows->credit = MOST_CREDIT;
     windows->last_weight = weight;
     windows->last_end_ns = cs_end_of(call);

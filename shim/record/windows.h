@@ -5,6 +5,7 @@
  * thread, timer or launcher is needed. */
 #pragma once
 
+#include "arch/entry.h"
 #include "record/folder.h"
 
 /* Each passable call takes one off, nested or not. One that finds none left is timed. */
@@ -18,6 +19,7 @@ struct cs_windows {
     int64_t until_window; /* in passable calls; inside a window, less than 0 */
     int64_t left_in_window;
     int64_t granted;      /* what cs_calls_to_pass was last set to */
+    int64_t set_aside;    /* what it was before the call that is being glanced at, or 0 */
     uint32_t weight;      /* of the calls in the coming window */
     uint32_t last_weight; /* 0 after a call that is not recorded */
     uint64_t last_end_ns;
@@ -29,11 +31,40 @@ struct cs_lane;
 
 void cs_windows_start(struct cs_windows *windows, uint64_t now_ns);
 
-/* Before an outermost call, and when the thread ends. Nothing is passed from then until cs_windows_resume(). */
-void cs_windows_suspend(struct cs_lane *lane, bool may_be_passable);
+static inline bool cs_is_glancing(const struct cs_windows *windows)
+{
+    return windows->set_aside;
+}
 
-/* After the call. Returns false if it is not to be recorded. sets_up says that something in it was cold and slow. */
-bool cs_windows_weigh(struct cs_lane *lane, const struct cs_timed_call *call, bool sets_up);
+/* Before a library's call. Between windows, lets all that can pass beneath it, and returns true. */
+static inline bool cs_windows_glance(struct cs_windows *windows)
+{
+    if (cs_calls_to_pass <= 0 || cs_is_glancing(windows))
+        return false;
+    windows->set_aside = cs_calls_to_pass;
+    cs_calls_to_pass = (int64_t)2 * CS_MOST_TO_PASS;
+    return true;
+}
+
+/* It counts as one call that passed. */
+static inline void cs_windows_end_glance(struct cs_windows *windows)
+{
+    cs_calls_to_pass = windows->set_aside - 1;
+    windows->set_aside = 0;
+}
+
+/* Before an outermost call that is watched, and when the thread ends; it ends any glance. Nothing is passed from then
+ * until cs_windows_resume(). With a time of 0, the clock is read if need be. */
+void cs_windows_suspend(struct cs_lane *lane, bool is_passable, uint64_t now_ns);
+
+enum cs_standing {
+    CS_STANDS_FOR_OTHERS, /* if it is passable */
+    CS_STANDS_ALONE,      /* such a call is always seen */
+    CS_SETS_UP,           /* so is this: something in it was cold and slow */
+};
+
+/* After the call. Returns false if it is not to be recorded. */
+bool cs_windows_weigh(struct cs_lane *lane, const struct cs_timed_call *call, enum cs_standing standing);
 
 /* After it has been recorded. awaits_work says that the work for some set-up is still to come. */
 void cs_windows_resume(struct cs_lane *lane, bool awaits_work);

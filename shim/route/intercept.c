@@ -1,4 +1,5 @@
 /* Before and after the real function: the thread's stack of open calls, and their times. */
+#include "call/light.h"
 #include "call/nested.h"
 #include "call/outer.h"
 #include "record/python.h"
@@ -39,7 +40,7 @@ static CS_INLINE struct cs_call *push(struct cs_thread *thread, unsigned depth, 
     call->native = 0;
     call->context = call->amount = call->hash = 0;
     call->key = (struct cs_key){.role = slot->role};
-    call->has_nested = call->has_copy = false;
+    call->has_nested = call->is_explained = call->has_copy = false;
     return call;
 }
 
@@ -66,11 +67,14 @@ static CS_INLINE void look_before(struct cs_call *call, unsigned depth)
 
 static CS_INLINE void start(struct cs_thread *thread, unsigned depth, struct cs_call *call)
 {
-    if (!depth && CS_RARELY(thread->lane->windows.is_on))
-        cs_windows_suspend(thread->lane, __atomic_load_n(&call->slot->way, __ATOMIC_RELAXED) >= CS_WAY_PASSABLE);
-    look_before(call, depth);
+    bool is_glance = !depth && CS_RARELY(thread->lane->windows.is_on) && cs_light_begin(call);
+
+    if (!is_glance)
+        look_before(call, depth);
     call->start_ns = cs_ticker_now(&thread->ticker);
-    if (!depth)
+    if (is_glance)
+        cs_lane_set_running(thread->lane, __atomic_load_n(&call->slot->api_id, __ATOMIC_RELAXED), call->start_ns);
+    else if (!depth)
         cs_call_begin(call);
     thread->depth = depth + 1;
     cs_set_busy(thread, false);
@@ -198,7 +202,9 @@ CS_HOT uint64_t cs_leave(uint64_t result, const struct cs_registers *registers)
     bool is_foreign = CS_RARELY(loader_was_at_work) && !settle(call);
     thread->depth = (unsigned)(call - thread->calls);
     call->key.status = cs_has_trait(call, CS_TRAIT_VALUE) ? 0 : (uint32_t)result;
-    if (!is_foreign && !thread->depth)
+    if (!is_foreign && !thread->depth && CS_RARELY(thread->lane->windows.is_on))
+        cs_light_record(call);
+    else if (!is_foreign && !thread->depth)
         cs_call_record(call);
     else if (!is_foreign)
         cs_nested_record(call);

@@ -57,7 +57,20 @@ static unsigned way_of(const struct cs_slot *slot, const struct cs_api *api)
         return CS_WAY_PLAIN;
     if (api->role == CS_ROLE_COPY)
         return way_of_copy(&slot->signature);
-    return api->role == CS_ROLE_LAUNCH || api->role == CS_ROLE_MEMSET ? CS_WAY_PASSABLE : CS_WAY_PLAIN;
+    if (api->role == CS_ROLE_LAUNCH || api->role == CS_ROLE_MEMSET)
+        return CS_WAY_PASSABLE;
+    return cs_has_manner(slot, CS_MANNER_MINOR | CS_MANNER_LOOKUP) ? CS_WAY_IF_BENEATH : CS_WAY_PLAIN;
+}
+
+/* A library's call may be left undecoded if no later call's decoding depends on it. */
+static bool is_glanced(const struct cs_slot *slot, const struct cs_api *api)
+{
+    bool is_librarys = api->library != CS_LIBRARY_DRIVER && api->library != CS_LIBRARY_RUNTIME;
+    bool is_stateless = api->decoder == &cs_decode_plain || api->decoder == &cs_decode_fields;
+    bool is_frequent = api->role == CS_ROLE_WORK || api->role == CS_ROLE_HANDLE || api->role == CS_ROLE_RELEASE ||
+                       slot->signature.traits & CS_TRAIT_CHATTER;
+
+    return is_librarys && is_stateless && is_frequent && !slot->import && slot->way < CS_WAY_IF_BENEATH;
 }
 
 static int fill(struct cs_slot *slot, const struct cs_slot *wanted)
@@ -73,8 +86,9 @@ static int fill(struct cs_slot *slot, const struct cs_slot *wanted)
     slot->symbol = wanted->symbol;
     slot->version = wanted->version;
     slot->per_thread = wanted->per_thread;
-    slot->way = (uint8_t)way_of(slot, api);
     slot->manners = (uint8_t)manners_of(slot, api);
+    slot->way = (uint8_t)way_of(slot, api);
+    slot->is_glanced = is_glanced(slot, api);
     slot->role = (uint8_t)api->role;
     slot->stack_words = (uint8_t)roundup(slot->signature.stack_words + SPARE_STACK_WORDS, 2);
     slot->decode = decoder_of(&slot->signature, api);

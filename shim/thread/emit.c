@@ -51,6 +51,7 @@ void cs_emit_nested(struct cs_call *parent, struct cs_key *key, const struct cs_
 
     for (; parent >= thread->calls; parent--)
         parent->has_nested |= cold;
+    thread->calls->is_explained = true;
     cs_lane_put_nested(thread->lane, id ? id : cs_define_key(key), call, depth, thread->calls->has_nested);
 }
 

@@ -24,6 +24,7 @@ struct cs_slot {
     uint8_t role;
     uint8_t stack_words; /* as struct cs_target has them */
     uint16_t api_id;
+    bool is_glanced;          /* see call/light.h */
     const struct cs_api *api; /* stored last */
     const void *real;
     void (*decode)(struct cs_call *call);

@@ -12,6 +12,7 @@
 #define CS_MAX_DEPTH 8
 #define CS_PENDING_DOWNLOADS 4
 
+#define CS_SLOW_CHATTER_NS (20 * CS_US)
 #define CS_SLOW_NESTED_NS (100 * CS_US)
 
 struct cs_thread;
@@ -30,8 +31,9 @@ struct cs_call {
     uint64_t amount;
     uint64_t hash;
     struct cs_key key;
-    bool has_nested;
-    bool has_copy; /* key.detail and amount describe a copy */
+    bool has_nested;   /* a cold call lies beneath it */
+    bool is_explained; /* any call that was kept does */
+    bool has_copy;     /* key.detail and amount describe a copy */
 };
 
 struct cs_span {

@@ -24,7 +24,8 @@ int cudnnCreate(void **handle)
 {
     int status = cudaFree(NULL);
 
-    fake_delay_ms(HANDLE_MS);
+    if (!getenv("FAKE_QUICK_HANDLES"))
+        fake_delay_ms(HANDLE_MS);
     *handle = handle;
     return status;
 }

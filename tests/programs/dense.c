@@ -2,6 +2,7 @@
 #include "program.h"
 
 #include <pthread.h>
+#include <setjmp.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -71,8 +72,79 @@ static void late_shape(long moment)
     launch(1);
     CHECK(cudaProfilerStart());
     launch(moment);
-    CONVOLVE(handle, RARE_SIZE);
+    CONVOLVE(handle, RARE_SIZE); /* among launches */
     launch(strtol(launches, NULL, 10) - moment);
+    finish();
+}
+
+static void work_beneath(long us)
+{
+    launch(3);
+    if (us)
+        work_on_host((uint64_t)us);
+}
+
+static void wait_beneath(long unused)
+{
+    (void)unused;
+    CHECK(cudaDeviceSynchronize());
+}
+
+static jmp_buf escape;
+
+static void leave_beneath(long unused)
+{
+    (void)unused;
+    longjmp(escape, 1);
+}
+
+static void drop_out(void (*work)(long), long number, int size)
+{
+    CHECK(cudnnDropoutForward(work, number, &(struct tensor){{1, 1, size, size}}));
+}
+
+/* Nothing but a library's calls. A few are slow, a few wait, and one at the given moment has a new shape. */
+static void library_calls(long moment)
+{
+    void *handle;
+
+    CHECK(cudnnCreate(&handle));
+    CONVOLVE(handle, 32);
+    drop_out(work_beneath, 0, 1);
+    CHECK(cudaProfilerStart());
+    for (long i = 0; i < 500000; i++) {
+        drop_out(work_beneath, 0, 1);
+        if (i % 5000 == 4999)
+            drop_out(work_beneath, 300, 2);
+        if (i % 5000 == 2499)
+            drop_out(wait_beneath, 0, 3);
+        if (i == moment)
+            CONVOLVE(handle, RARE_SIZE); /* among the library's calls */
+    }
+    finish();
+}
+
+static void library_call_abandoned(long launches)
+{
+    drop_out(work_beneath, 0, 1);
+    for (volatile int round = 0; round < 10; round++) {
+        launch(launches / 10);
+        if (!setjmp(escape))
+            drop_out(leave_beneath, 0, 1);
+        CHECK(cudaDeviceSynchronize());
+    }
+}
+
+static void cheap_handles(long count)
+{
+    void *handle;
+
+    for (long i = 0; i < count; i++) {
+        CHECK(cudnnCreate(&handle));
+        launch(1);
+        CHECK(cudnnDestroy(handle));
+    }
+    LAUNCH(&kernels[2]);
     finish();
 }
 
@@ -184,4 +256,4 @@ static void until_told(long launches)
 
 SCENARIOS(SCENARIO(periodic), SCENARIO(paced), SCENARIO(late_shape), SCENARIO(late_kernel), SCENARIO(rare_pauses),
           SCENARIO(read_back), SCENARIO(stall), SCENARIO(copies), SCENARIO(short_threads), SCENARIO(fork_late),
-          SCENARIO(until_told))
+          SCENARIO(until_told), SCENARIO(library_calls), SCENARIO(library_call_abandoned), SCENARIO(cheap_handles))

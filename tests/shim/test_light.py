@@ -80,8 +80,8 @@ def test_a_launch_bound_loop_has_its_line_and_its_time(trace):
 def test_a_new_shape_at_any_late_moment_is_found_with_its_line(seed, trace):
     document, _ = run(trace, "late_shape", random.Random(seed).randrange(50_000, 300_000), LAUNCHES=300_000)
     (late,) = document["processes"][0]["cold_after_warmup"]
-    assert "x=1x3x777x777" in late["description"] and late["seconds"] >= 0.012
-    assert late["site"]["line"] == line_of(SOURCE, "CONVOLVE(handle, RARE_SIZE)")
+    assert "x=1x3x777x777" in late["description"] and late["seconds"] >= 0.012 and late["cause"] == "module-load"
+    assert late["site"]["line"] == line_of(SOURCE, "CONVOLVE(handle, RARE_SIZE); /* among launches")
     coldspot("check", "--no-cold-after-warmup", trace, status=1)
 
 
@@ -89,6 +89,33 @@ def test_a_new_shape_at_any_late_moment_is_found_with_its_line(seed, trace):
 def test_a_kernel_that_an_unseen_launch_loads_is_found_with_its_line(moment, trace):
     (late,) = run(trace, "late_kernel", moment)[0]["processes"][0]["cold_after_warmup"]
     assert (late["description"], late["site"]["line"]) == ("c", line_of(SOURCE, "/* the late one */"))
+
+
+@pytest.mark.parametrize("moment", range(400_000, 400_500, 100))
+def test_a_librarys_calls_are_sampled_unless_they_stand_out(moment, trace):
+    document, _ = run(trace, "library_calls", moment)
+    by_size = {name.split("x")[-1]: count for name, count in kernels(document).items() if "dropout" in name}
+    assert by_size == {"1": pytest.approx(500_000, rel=0.02), "2": 100, "3": 100}
+    assert "cudaLaunchKernel" not in calls(document)
+    (late,) = (row for row in document["processes"][0]["cold_after_warmup"] if "777" in row["description"])
+    assert late["seconds"] >= 0.012 and late["site"]["line"] == line_of(SOURCE, "among the library's calls")
+
+
+def test_a_librarys_calls_are_sampled_in_a_loop_of_nothing_else(trace):
+    assert run(trace, "library_calls", -1)[0]["processes"][0]["calls_estimated"]
+
+
+def test_a_librarys_call_that_never_returns_spoils_no_count(trace):
+    document, _ = run(trace, "library_call_abandoned", 500_000)
+    assert calls(document)["cudaLaunchKernel"] == pytest.approx(500_000, rel=0.02)
+
+
+@pytest.mark.parametrize("light", [0, 1])
+def test_cheap_handles_leave_room_for_a_late_cold_call(light, trace):
+    env = {"COLDSPOT_LIGHT": light, "COLDSPOT_MAX_SIZE": "512K", "FAKE_QUICK_HANDLES": 1}
+    record(trace, DENSE, "cheap_handles", 200_000, env=env)
+    assert calls(report(trace))["cudnnCreate"] == pytest.approx(200_000, rel=0.1)
+    assert [line for line in coldspot("dump", trace).stdout.splitlines() if "depth=0" in line and '"c"' in line]
 
 
 @at_full_speed

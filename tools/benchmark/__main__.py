@@ -8,7 +8,8 @@ from pathlib import Path
 from . import gpu, host, sampler, warm
 from .common import SHIM
 
-GPU_PARTS = ["start", "tiny_ops", "per_sample", "small_lstm", "resnet", "sampler", "warm"]
+LOOPS = ["tiny_ops", "per_sample", "small_lstm"]
+GPU_PARTS = ["start", *LOOPS, "resnet", "sampler", "warm"]
 
 
 def main() -> None:
@@ -21,6 +22,9 @@ def main() -> None:
         "--peer-rounds", type=int, default=2, help="runs of each peer and each further flag; 0 for none"
     )
     parser.add_argument(
+        "--peer", action="append", default=[], help="only this peer or flag, by its name in the results"
+    )
+    parser.add_argument(
         "--start", action="append", type=shlex.split, help="for warm: a command that prints what startup.py does"
     )
     arguments = parser.parse_args()
@@ -29,7 +33,9 @@ def main() -> None:
     if not SHIM.exists():
         parser.error(f"{SHIM} is missing; run tools/test first")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # or stopped workers would be left behind
-    for part in arguments.parts or ["host", *(GPU_PARTS if shutil.which("nvidia-smi") else [])]:
+    parts = arguments.parts or ["host", *(GPU_PARTS if shutil.which("nvidia-smi") else [])]
+    loops, runs = [part for part in parts if part in LOOPS], (arguments.rounds, arguments.peer_rounds, arguments.peer)
+    for part in parts:
         with tempfile.TemporaryDirectory() as scratch:
             if part == "host":
                 host.measure(Path(scratch))
@@ -40,8 +46,10 @@ def main() -> None:
                 warm.measure(arguments.start or [], arguments.rounds, Path(scratch))
             elif part == "start":
                 gpu.start_up(arguments.rounds, Path(scratch))
-            else:
-                gpu.steady_state(part, arguments.rounds, arguments.peer_rounds, Path(scratch))
+            elif part == "resnet":
+                gpu.gpu_bound(part, *runs, Path(scratch))
+            elif part == loops[0]:
+                gpu.launch_bound(loops, *runs, Path(scratch))
 
 
 main()

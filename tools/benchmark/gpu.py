@@ -5,15 +5,19 @@ import os
 import random
 import re
 import shutil
+import statistics
 import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
 from .common import (
     BASELINE,
+    COLDSPOT,
     ROOT,
     Command,
     interleave,
@@ -22,12 +26,14 @@ from .common import (
     show,
     unpaired_ratio,
     with_baseline,
-    with_interval,
 )
 from .turns import HERE, MOST_SECONDS, Worker, race, those_ready
 
 TURN_SECONDS = 0.05
+WORKERS_AT_ONCE = 48
 FIRST_CALLS_AT_ONCE = 10  # on each side; every one holds some GB of the GPU's memory
+
+Seconds = dict[str, dict[str, list[float]]]  # by case, and by the way of running it
 
 
 def build_cupti_floor(scratch: Path) -> Path | None:
@@ -52,14 +58,18 @@ def build_cupti_floor(scratch: Path) -> Path | None:
     return None
 
 
-def ways_to_run(case: str, scratch: Path) -> dict[str, Callable[[], Worker]]:
-    start, trace = partial(Worker, case, scratch), scratch / "trace"
+def ways_to_run(cases: Sequence[str], scratch: Path) -> dict[str, Callable[[], Worker]]:
+    start, trace = partial(Worker, ",".join(cases), scratch), scratch / "trace"
+
+    def run(*flags: str) -> Worker:
+        return start({}, [COLDSPOT, "run", "-o", tempfile.mkdtemp(dir=scratch), *flags, "--"])
+
     ways: dict[str, Callable[[], Worker]] = {
         "alone": partial(start, {}),
-        "coldspot": partial(start, recording(trace)),
-        "--light": partial(start, recording(trace, COLDSPOT_LIGHT="1")),
-        "--hash-transfers": partial(start, recording(trace, COLDSPOT_HASH_TRANSFERS="1")),
-        "--gpu-time": partial(start, recording(trace, COLDSPOT_GPU_TIME="1")),
+        "--light": partial(run, "--light"),
+        "coldspot": run,
+        "--hash-transfers": partial(run, "--hash-transfers"),
+        "--gpu-time": partial(run, "--gpu-time"),
         "torch.profiler": partial(start, {}, mode=["profiler"]),
     }
     if BASELINE:
@@ -72,28 +82,59 @@ def ways_to_run(case: str, scratch: Path) -> dict[str, Callable[[], Worker]]:
     return ways
 
 
-def steady_state(case: str, rounds: int, peer_rounds: int, scratch: Path) -> None:
-    """Two processes of one program differ by a percent or two for their whole lives, so each run has its own. A busy
-    GPU would go on while its process is stopped, and needs much memory, so there one process makes whole runs."""
-    is_busy = case == "resnet"
-    ways = ways_to_run(case, scratch)
-    runs = {name: rounds if name in ("alone", "coldspot", "--light", "baseline") else peer_rounds for name in ways}
-    workers = [(name, ways[name]()) for name in ways for _ in range(min(runs[name], 1) if is_busy else runs[name])]
-    seconds: dict[str, list[float]] = {name: [] for name in ways if runs[name]}
+def time_in_turns(cases: Sequence[str], workers: Sequence[tuple[str, Worker]], seconds: Seconds) -> None:
+    """Adds each run's time, as a multiple of the median of those alone: a machine's speed drifts between batches."""
     with those_ready(workers) as ready:
-        for number in range(rounds if is_busy else 1):
+        for case in cases:
+            times = race([worker for _, worker in ready], case, TURN_SECONDS)
+            taken = [(name, each) for (name, _), each in zip(ready, times, strict=True) if math.isfinite(each)]
+            alone = statistics.median(each for name, each in taken if name == "alone")
+            for name, each in taken:
+                seconds[case][name].append(each / alone)
+
+
+def show_costs(case: str, seconds: dict[str, list[float]], ways: Iterable[str]) -> None:
+    for name in ways:
+        times = seconds[name]
+        if name != "alone":
+            figure = f"{unpaired_ratio(times, seconds['alone'])}, {len(times)} runs" if times else "did not run"
+            show(f"{case}, {name}", figure)
+    if seconds["baseline"] and seconds["coldspot"]:
+        show(f"{case}, coldspot against the baseline", unpaired_ratio(seconds["coldspot"], seconds["baseline"]))
+
+
+def runs_of(ways: Iterable[str], rounds: int, peer_rounds: int, peers: Sequence[str]) -> dict[str, int]:
+    """--light is held to half a percent, and the default to less, so it needs fewer runs."""
+    own = {"alone": rounds, "--light": rounds, "coldspot": -(-rounds // 3), "baseline": -(-rounds // 3)}
+    runs = {name: own.get(name, peer_rounds if not peers or name in peers else 0) for name in ways}
+    return {name: count for name, count in runs.items() if count}
+
+
+def launch_bound(cases: Sequence[str], rounds: int, peer_rounds: int, peers: Sequence[str], scratch: Path) -> None:
+    """Two processes of one program differ by a percent or two for their whole lives, so each run has its own."""
+    ways = ways_to_run(cases, scratch)
+    runs = runs_of(ways, rounds, peer_rounds, peers)
+    names = [name for name, count in runs.items() for _ in range(count)]
+    batches = math.ceil(len(names) / WORKERS_AT_ONCE)
+    seconds: Seconds = defaultdict(lambda: defaultdict(list))
+    for batch in (names[first::batches] for first in range(batches)):
+        time_in_turns(cases, [(name, ways[name]()) for name in random.sample(batch, len(batch))], seconds)
+    for case in cases:
+        show_costs(case, seconds[case], runs)
+
+
+def gpu_bound(case: str, rounds: int, peer_rounds: int, peers: Sequence[str], scratch: Path) -> None:
+    """A busy GPU would go on while its process is stopped, and needs much memory, so one process makes whole runs."""
+    ways = ways_to_run([case], scratch)
+    runs = runs_of(ways, rounds, peer_rounds, peers)
+    seconds: dict[str, list[float]] = defaultdict(list)
+    with those_ready([(name, ways[name]()) for name in runs]) as ready:
+        for number in range(rounds):
             racing = [(name, worker) for name, worker in ready if number < runs[name]]
-            times = race([worker for _, worker in racing], MOST_SECONDS if is_busy else TURN_SECONDS)
+            times = race([worker for _, worker in racing], case, MOST_SECONDS)
             for (name, _), taken in zip(racing, times, strict=True):
                 seconds[name] += [] if math.isnan(taken) else [taken]
-    alone = seconds.pop("alone")
-    if not alone:
-        raise RuntimeError(f"{case} did not run")
-    show(f"{case} alone", f"{with_interval(alone)} s, {len(alone)} runs")
-    for name, times in seconds.items():
-        show(f"{case}, {name}", f"{unpaired_ratio(times, alone)}, {len(times)} runs" if times else "did not run")
-    if seconds.get("baseline") and seconds["coldspot"]:
-        show(f"{case}, coldspot against the baseline", unpaired_ratio(seconds["coldspot"], seconds["baseline"]))
+    show_costs(case, seconds, runs)
 
 
 def time_whole_runs(command: Command, rounds: int, scratch: Path) -> tuple[str, dict[bool, list[str]]]:
@@ -125,7 +166,7 @@ def first_call_in_pytorch(runs: int, scratch: Path) -> str:
         workers = [(name, Worker("first_conv", scratch, ways[name])) for _ in batch for name in ways]
         with those_ready(workers) as ready:
             for name, worker in random.sample(ready, len(ready)):
-                seconds[name] += filter(math.isfinite, race([worker], MOST_SECONDS))
+                seconds[name] += filter(math.isfinite, race([worker], "first_conv", MOST_SECONDS))
     return unpaired_ratio(seconds["coldspot"], seconds["alone"])
 
 

@@ -83,7 +83,7 @@ def on_a_loop(case: str, rounds: int, scratch: Path) -> None:
     with those_ready([(case, Worker(case, scratch, {}, [COLDSPOT, "run", "-o", trace, "--"]))]) as ready:
         ((_, worker),) = ready
         sampler = sampler_of(worker.process.pid)
-        os.write(worker.requests, b"\n" * 1000)
+        os.write(worker.requests, f"{case}\n".encode() * 1000)
         for window in range(WINDOWS_A_ROUND * rounds + 1):
             os.kill(sampler, signal.SIGCONT if window % 2 else signal.SIGSTOP)
             edges.append(time.monotonic())

@@ -24,17 +24,17 @@ MOST_SECONDS = 20.0
 
 
 class Worker:
-    """A process that has warmed up, and runs its workload when asked. It is spoken to through named pipes, since a
-    peer that wraps it may keep its standard streams."""
+    """A process that has warmed up, and runs one of its workloads when asked. It is spoken to through named pipes,
+    since a peer that wraps it may keep its standard streams."""
 
     def __init__(
-        self, case: str, scratch: Path, env: Mapping[str, str], wrapper: Command = (), mode: Command = ()
+        self, cases: str, scratch: Path, env: Mapping[str, str], wrapper: Command = (), mode: Command = ()
     ) -> None:
         pipes = Path(tempfile.mkdtemp(dir=scratch))
         for name in ("requests", "answers"):
             os.mkfifo(pipes / name)
         self.requests, self.answers = (os.open(pipes / name, os.O_RDWR) for name in ("requests", "answers"))
-        command, quiet = [*wrapper, sys.executable, HERE / "worker.py", case, pipes, *mode], subprocess.DEVNULL
+        command, quiet = [*wrapper, sys.executable, HERE / "worker.py", cases, pipes, *mode], subprocess.DEVNULL
         self.process = subprocess.Popen(command, env={**os.environ, **env}, stdin=quiet, stdout=quiet)
         self.pid = self.process.pid  # of the Python process, once that has told it
 
@@ -51,9 +51,9 @@ class Worker:
                 os.sched_setaffinity(int(thread.name), sorted(os.sched_getaffinity(0))[-CORES:])
         return True
 
-    def begin(self) -> None:
+    def begin(self, case: str) -> None:
         os.kill(self.pid, signal.SIGSTOP)
-        os.write(self.requests, b"\n")
+        os.write(self.requests, f"{case}\n".encode())
 
     def run_for(self, most_seconds: float) -> tuple[float, bool]:
         """The seconds that it ran, and whether it finished."""
@@ -73,11 +73,11 @@ class Worker:
         os.close(self.answers)
 
 
-def race(workers: Sequence[Worker], turn_seconds: float) -> list[float]:
+def race(workers: Sequence[Worker], case: str, turn_seconds: float) -> list[float]:
     """Each one's seconds. A machine's speed drifts by more than we measure, so they take short turns."""
     totals, running = [0.0] * len(workers), list(range(len(workers)))
     for worker in workers:
-        worker.begin()
+        worker.begin(case)
     while running:
         for index in random.sample(running, len(running)):
             seconds, finished = workers[index].run_for(turn_seconds)

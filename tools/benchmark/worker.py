@@ -1,18 +1,29 @@
-"""Holds one PyTorch workload ready, and runs it once for each request: worker.py CASE PIPES [profiler]."""
+"""Holds PyTorch workloads ready, and runs the one that each request names: worker.py CASE,... PIPES [profiler]."""
 
 import importlib
 import os
 import sys
 from pathlib import Path
 
+# Many short runs say more than a few long ones, since processes differ for their whole lives.
+SHARES = {"tiny_ops": 0.25, "per_sample": 0.2, "small_lstm": 0.3}
+
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests/workloads"))
 cases = importlib.import_module("torch_cases")
-work = getattr(cases, sys.argv[1])(False)
+works = {
+    name: getattr(cases, name)(False, *[SHARES[name]] if name in SHARES else []) for name in sys.argv[1].split(",")
+}
+if works.keys() & SHARES.keys():
+    # Past the start-up, which --light records in full; autograd's thread has one of its own.
+    x = cases.torch.ones(1, device="cuda", requires_grad=True)
+    x.register_hook(lambda _: cases.tiny_ops(False, 0.1)())
+    cases.tiny_ops(False, 0.25)()
+    x.sum().backward()
 cases.torch.cuda.synchronize()
 if sys.argv[3:]:
     profiler = cases.torch.profiler.profile()
     profiler.start()  # and never stopped: turning its records into a report is not timed
 with open(f"{sys.argv[2]}/requests") as requests, open(f"{sys.argv[2]}/answers", "w") as answers:
     print(os.getpid(), file=answers, flush=True)
-    for _ in requests:
-        print(cases.timed(work), file=answers, flush=True)
+    for request in requests:
+        print(cases.timed(works[request.strip()]), file=answers, flush=True)

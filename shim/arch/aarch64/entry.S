@@ -82,23 +82,28 @@ FUNCTION(capture)
     cmp w10, #CS_WAY_FLOATS
     b.lo .Ltimed
     b.eq capture_with_floats
-    cmp w10, #CS_WAY_IF_SMALL
-    b.lo .Lpassable
-    b.eq .Lsized
-    tbz w3, #0, .Ltimed
-.Lsized:
+    adrp x13, :gottprel:cs_calls_to_pass
+    ldr x13, [x13, #:gottprel_lo12:cs_calls_to_pass]
+    mrs x11, tpidr_el0
+    ldr x12, [x11, x13]
+    cmp w10, #CS_WAY_PASSABLE
+    b.eq .Lpassable
+    b.lo .Lbeneath
     cmp x2, #CS_MOST_PASSED_BYTES
     b.hi .Ltimed
+    cmp w10, #CS_WAY_IF_SMALL
+    b.eq .Lpassable
+    tbz w3, #0, .Ltimed
 .Lpassable:
-    adrp x10, :gottprel:cs_calls_to_pass
-    ldr x10, [x10, #:gottprel_lo12:cs_calls_to_pass]
-    mrs x11, tpidr_el0
-    ldr x12, [x11, x10]
     subs x12, x12, #1
-    str x12, [x11, x10]
+    str x12, [x11, x13]
     b.mi .Ltimed
+.Lpass:
     ldr x17, [x9, #CS_SLOT_REAL]
     br x17
+.Lbeneath:
+    cmp x12, #CS_MOST_TO_PASS
+    b.gt .Lpass
 .Ltimed:
     CAPTURE 0
 END(capture)

@@ -74,22 +74,27 @@
     .hidden capture
     .hidden cs_calls_to_pass
 FUNCTION(capture)
+    movq cs_calls_to_pass@gottpoff(%rip), %r10
+    cmpb $CS_WAY_PASSABLE, CS_SLOT_WAY(%r11)
+    je .Lpassable
+    jb .Lseldom
+    cmpq $CS_MOST_PASSED_BYTES, %rdx
+    ja .Ltimed
+    cmpb $CS_WAY_IF_SMALL, CS_SLOT_WAY(%r11)
+    je .Lpassable
+    testb $1, %cl
+    jz .Ltimed
+.Lpassable:
+    subq $1, %fs:(%r10)
+    js .Ltimed
+.Lpass:
+    jmp *CS_SLOT_REAL(%r11)
+.Lseldom:
     cmpb $CS_WAY_FLOATS, CS_SLOT_WAY(%r11)
     jb .Ltimed
     je capture_with_floats
-    cmpb $CS_WAY_IF_SMALL, CS_SLOT_WAY(%r11)
-    jb .Lpassable
-    je .Lsized
-    testb $1, %cl
-    jz .Ltimed
-.Lsized:
-    cmpq $CS_MOST_PASSED_BYTES, %rdx
-    ja .Ltimed
-.Lpassable:
-    movq cs_calls_to_pass@gottpoff(%rip), %r10
-    subq $1, %fs:(%r10)
-    js .Ltimed
-    jmp *CS_SLOT_REAL(%r11)
+    cmpq $CS_MOST_TO_PASS, %fs:(%r10)
+    jg .Lpass
 .Ltimed:
     CAPTURE 0
 END(capture)
