@@ -1,5 +1,6 @@
 #include "record/folder.h"
 
+#include "format/clock.h"
 #include "record/file.h"
 
 #include <stdlib.h>
@@ -17,6 +18,7 @@ struct history {
     struct cs_lead_in lead_in;
     uint32_t weight; /* these two are for the next call only */
     uint32_t gap_weight;
+    uint64_t own_ns; /* making room for the last call took this long, which must not be scaled up with the gap */
     uint32_t follows;
     bool faulted;    /* since its last wait */
     uint64_t stream; /* of its latest work */
@@ -27,7 +29,8 @@ struct cs_folder {
     struct history history;
     uint32_t lane;
     uint32_t window;
-    bool last_window; /* the file has no room for another, so this one runs to the end */
+    bool last_window;          /* the file has no room for another, so this one runs to the end */
+    uint64_t growing_since_ns; /* if room was made for the call in hand */
     unsigned summaries;
     unsigned chunk_count;
     struct cs_chunk *chunks[MAX_CHUNKS];
@@ -103,12 +106,18 @@ static struct cs_chunk *last_chunk(const struct cs_folder *folder)
     return folder->chunk_count ? folder->chunks[folder->chunk_count - 1] : NULL;
 }
 
+static void begin_growing(struct cs_folder *folder)
+{
+    folder->growing_since_ns = folder->growing_since_ns ? folder->growing_since_ns : cs_now_ns();
+}
+
 /* A new window begins only if it has room for as many summaries as the old one, so that none goes short. */
 static void turn_window(struct cs_folder *folder, unsigned window)
 {
     size_t bytes = MAX(folder->summaries, 1) * sizeof(struct cs_summary);
     struct cs_chunk *chunk = last_chunk(folder);
 
+    begin_growing(folder);
     if (cs_chunk_room(chunk) >= bytes)
         folder->chunk_count--;
     else
@@ -138,6 +147,7 @@ static CS_COLD struct cs_summary *add_summary(struct cs_folder *folder, struct i
 {
     struct cs_chunk *chunk = last_chunk(folder);
 
+    begin_growing(folder);
     if (cs_chunk_room(chunk) < sizeof(struct cs_summary)) {
         if (folder->last_window || folder->chunk_count == MAX_CHUNKS)
             return NULL;
@@ -231,7 +241,9 @@ static CS_INLINE void pass_gap(struct history *history, const struct cs_timed_ca
     uint64_t gap_ns = cs_excess(call->start_ns, history->last_end_ns);
 
     history->lead_in.gap_ns += gap_ns;
-    history->lead_in.weighted_gap_ns += history->gap_weight * gap_ns;
+    history->lead_in.weighted_gap_ns +=
+        MIN(gap_ns, history->own_ns) + history->gap_weight * cs_excess(gap_ns, history->own_ns);
+    history->own_ns = 0;
     history->last_end_ns = MAX(history->last_end_ns, cs_end_of(call));
 }
 
@@ -296,6 +308,10 @@ void cs_folder_add(struct cs_folder *folder, uint32_t key_id, const struct cs_ti
         history->lead_in = (struct cs_lead_in){0};
     }
     remember(history, key_id, call);
+    if (CS_RARELY(folder->growing_since_ns)) {
+        history->own_ns = cs_now_ns() - folder->growing_since_ns;
+        folder->growing_since_ns = 0;
+    }
 }
 
 struct cs_lead_in cs_folder_pass(struct cs_folder *folder, uint32_t key_id, const struct cs_timed_call *call)
@@ -327,5 +343,5 @@ void cs_folder_leave_out(struct cs_folder *folder, uint64_t until_ns, uint64_t p
     history->lead_in.weighted_gap_ns += pause_ns;
     history->last_end_ns = MAX(history->last_end_ns, until_ns);
     history->follows = 0;
-    history->event = 0;
+    history->event = history->own_ns = 0;
 }

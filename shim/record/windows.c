@@ -17,7 +17,7 @@
 #define MOST_CREDIT 16384U
 
 /* After that, a pause buys no more than this: the request that follows it should be no slower than any other. */
-#define MOST_LATER_CREDIT 16U
+#define MOST_LATER_CREDIT 4U
 
 /* Enough to reach the work that a later set-up was for. */
 #define CREDIT_AFTER_SETUP 4U

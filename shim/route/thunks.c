@@ -48,6 +48,17 @@ static unsigned way_of_copy(const struct cs_signature *signature)
                                                  : CS_WAY_PLAIN;
 }
 
+/* A library's call may be left undecoded if no later call's decoding depends on it. */
+static bool is_glanced(const struct cs_slot *slot, const struct cs_api *api)
+{
+    bool is_librarys = api->library != CS_LIBRARY_DRIVER && api->library != CS_LIBRARY_RUNTIME;
+    bool is_stateless = api->decoder == &cs_decode_plain || api->decoder == &cs_decode_fields;
+    bool is_frequent = api->role == CS_ROLE_WORK || api->role == CS_ROLE_HANDLE || api->role == CS_ROLE_RELEASE ||
+                       slot->signature.traits & CS_TRAIT_CHATTER;
+
+    return is_librarys && is_stateless && is_frequent && !slot->import;
+}
+
 /* Only a call that queues work and returns may pass unseen. An unseen wait would pass for the host's time. */
 static unsigned way_of(const struct cs_slot *slot, const struct cs_api *api)
 {
@@ -59,18 +70,9 @@ static unsigned way_of(const struct cs_slot *slot, const struct cs_api *api)
         return way_of_copy(&slot->signature);
     if (api->role == CS_ROLE_LAUNCH || api->role == CS_ROLE_MEMSET)
         return CS_WAY_PASSABLE;
-    return cs_has_manner(slot, CS_MANNER_MINOR | CS_MANNER_LOOKUP) ? CS_WAY_IF_BENEATH : CS_WAY_PLAIN;
-}
-
-/* A library's call may be left undecoded if no later call's decoding depends on it. */
-static bool is_glanced(const struct cs_slot *slot, const struct cs_api *api)
-{
-    bool is_librarys = api->library != CS_LIBRARY_DRIVER && api->library != CS_LIBRARY_RUNTIME;
-    bool is_stateless = api->decoder == &cs_decode_plain || api->decoder == &cs_decode_fields;
-    bool is_frequent = api->role == CS_ROLE_WORK || api->role == CS_ROLE_HANDLE || api->role == CS_ROLE_RELEASE ||
-                       slot->signature.traits & CS_TRAIT_CHATTER;
-
-    return is_librarys && is_stateless && is_frequent && !slot->import && slot->way < CS_WAY_IF_BENEATH;
+    bool adds_little =
+        cs_has_manner(slot, CS_MANNER_MINOR | CS_MANNER_LOOKUP) || (slot->is_glanced && api->role != CS_ROLE_HANDLE);
+    return adds_little ? CS_WAY_IF_BENEATH : CS_WAY_PLAIN;
 }
 
 static int fill(struct cs_slot *slot, const struct cs_slot *wanted)
@@ -87,8 +89,8 @@ static int fill(struct cs_slot *slot, const struct cs_slot *wanted)
     slot->version = wanted->version;
     slot->per_thread = wanted->per_thread;
     slot->manners = (uint8_t)manners_of(slot, api);
-    slot->way = (uint8_t)way_of(slot, api);
     slot->is_glanced = is_glanced(slot, api);
+    slot->way = (uint8_t)way_of(slot, api);
     slot->role = (uint8_t)api->role;
     slot->stack_words = (uint8_t)roundup(slot->signature.stack_words + SPARE_STACK_WORDS, 2);
     slot->decode = decoder_of(&slot->signature, api);

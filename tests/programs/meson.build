@@ -28,3 +28,4 @@ executable('newer', 'newer.c', kwargs: program_options, dependencies: fake_needs
   link_with: [fake_runtimes['13'], fake_driver], link_args: '-Wl,-z,lazy')
 executable('dense', 'dense.c', kwargs: program_options, dependencies: fake_needs,
   link_with: [fake_runtimes['13'], fake_cudnn])
+shared_library('slow_disk', 'slow_disk.c', include_directories: fake_include)

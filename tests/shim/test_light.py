@@ -1,6 +1,7 @@
 """--light: what is estimated against what the program planted, and what must stay exact."""
 
 import random
+import re
 import subprocess
 
 import pytest
@@ -116,6 +117,13 @@ def test_cheap_handles_leave_room_for_a_late_cold_call(light, trace):
     record(trace, DENSE, "cheap_handles", 200_000, env=env)
     assert calls(report(trace))["cudnnCreate"] == pytest.approx(200_000, rel=0.1)
     assert [line for line in coldspot("dump", trace).stdout.splitlines() if "depth=0" in line and '"c"' in line]
+
+
+@at_full_speed
+def test_the_time_to_make_room_for_summaries_is_not_scaled_up(trace):
+    record(trace, DENSE, "paced", 10, env=LIGHT | {"LD_PRELOAD": f"{PRELOAD}:{PROGRAMS}/libslow_disk.so"})
+    gaps = [int(ns) for ns in re.findall(r"^summary .* gap_ns=(\d+)", coldspot("dump", trace).stdout, re.MULTILINE)]
+    assert 0.5 < sum(gaps) / 1e9 < 1.8 * report(trace)["wall_seconds"]
 
 
 @at_full_speed
