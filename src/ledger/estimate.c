@@ -191,11 +191,14 @@ static bool spins(const struct cs_folded *calls)
     return calls->key->role == CS_ROLE_POLL && follows_poll && calls->gap_ns / calls->calls < CS_SPIN_GAP_NS;
 }
 
-/* Under --light a gap may be scaled up to stand for others. That is right for a sum, but not for one wait's own gap. */
+/* Under --light a gap may be scaled up to stand for others. That is right for a sum, but not for one wait's own gap.
+ * Nor do a few pauses say how soon the other waits came. */
 static uint64_t since_submit_ns(const struct cs_estimate *estimate, const struct cs_folded *waits)
 {
     if (waits->calls == 1 && estimate->worked_ns && estimate->worked_ns <= waits->first_ns)
         return MIN(waits->gap_ns, waits->first_ns - estimate->worked_ns);
+    if (2 * waits->pauses < waits->calls)
+        return (waits->gap_ns - waits->pause_ns) / (waits->calls - waits->pauses);
     return waits->gap_ns / waits->calls;
 }
 

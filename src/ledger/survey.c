@@ -24,9 +24,11 @@
 /* A late wait has found work if it lasts one part in so many of the time before it. */
 #define LATE_WAIT_PARTS 50
 
-/* Undoing something takes at most this many times as long as doing it. */
+/* Undoing something takes at most this many times as long as doing it. Freeing the GPU's memory takes about as long as
+ * allocating it, from megabytes to gigabytes. */
 #define MOST_UNDOING 3
 #define LEAST_RELEASE_NS (50 * CS_US)
+#define LEAST_FREE_NS (30 * CS_US)
 
 static void keep_faster(struct cs_mean *fastest, const struct cs_mean *copies)
 {
@@ -112,6 +114,8 @@ uint64_t cs_most_release_ns(const struct cs_survey *survey, const struct cs_key 
         key->role == CS_ROLE_FREE ? &survey->allocations[cs_key_memory(key)] : &survey->builds;
     uint64_t clean_ns = cs_whole(TOLERANCE * (double)cs_mean_ns(&survey->keys[cs_key_id(survey->trace, key)].clean));
 
+    if (key->role == CS_ROLE_FREE && cs_key_memory(key) == CS_MEMORY_DEVICE)
+        return MAX(MAX(cs_mean_ns(doing), clean_ns), LEAST_FREE_NS);
     return MAX(MAX(MOST_UNDOING * cs_mean_ns(doing), clean_ns), LEAST_RELEASE_NS);
 }
 

@@ -1,6 +1,7 @@
 /* The work is too small to keep the GPU fed. Beside the launches are the small calls and the short gaps between them.
  */
 #include "rules/rule.h"
+#include "rules/tiny_transfers.h"
 
 /* What the least kernel takes on the device. Batching does the same arithmetic in fewer, fuller kernels, so that goes.
  */
@@ -45,6 +46,22 @@ static uint64_t between_launches(const struct cs_model *model, const struct cs_e
     return cs_whole((double)entry->count * CS_CHEAP_CALL_NS);
 }
 
+static uint64_t outside_tiny_copies(const struct cs_model *model, const struct cs_entry *entry, const void *unused)
+{
+    return cs_excess(MIN(between_launches(model, entry, unused), entry->ns), cs_tiny_copies_part(model, entry));
+}
+
+/* Where tiny copies are most of the loop, they are its problem, and neither a graph nor larger kernels would help. */
+static struct cs_tally tally_between(const struct cs_diagnosis *diagnosis, const struct cs_tally *work)
+{
+    struct cs_tally all = cs_tally(diagnosis, &(struct cs_query){.measure = between_launches});
+    struct cs_tally others = cs_tally(diagnosis, &(struct cs_query){.measure = outside_tiny_copies});
+    bool is_mostly_copies = 2 * (work->ns + others.ns) < work->ns + all.ns;
+
+    cs_tally_free(is_mostly_copies ? &all : &others);
+    return is_mostly_copies ? others : all;
+}
+
 static uint64_t between_steps(const struct cs_model *model, const struct cs_entry *entry, const void *unused)
 {
     (void)model, (void)unused;
@@ -55,7 +72,7 @@ static uint64_t between_steps(const struct cs_model *model, const struct cs_entr
  * than a lesser part, they are the program's. */
 static struct cs_tally tally_rest(const struct cs_diagnosis *diagnosis, const struct cs_tally *work)
 {
-    struct cs_tally rest = cs_tally(diagnosis, &(struct cs_query){.measure = between_launches});
+    struct cs_tally rest = tally_between(diagnosis, work);
     struct cs_tally pauses = cs_tally(diagnosis, &(struct cs_query){.measure = between_steps});
 
     if (2 * pauses.ns <= work->ns + rest.ns)

@@ -1,4 +1,6 @@
 /* Many copies are so small that latency is their whole cost. Beside them is the host's loop that makes them. */
+#include "rules/tiny_transfers.h"
+
 #include "rules/rule.h"
 
 static bool is_tiny(const struct cs_key *key)
@@ -21,6 +23,11 @@ static uint64_t looping(const struct cs_model *model, const struct cs_entry *ent
     if (!cs_in_loop(entry, CS_ACCOUNT_HOST) || entry->heading.length_class || !is_tiny(cs_key_of(model, entry)))
         return 0;
     return cs_scale(entry->ns, cs_excess(cell->calls, cell->after_work), cell->calls);
+}
+
+uint64_t cs_tiny_copies_part(const struct cs_model *model, const struct cs_entry *entry)
+{
+    return copying(model, entry, NULL) ? entry->ns : looping(model, entry, NULL);
 }
 
 /* Where the host sets the pace, they are part of the same habit, and the same fix removes them. */

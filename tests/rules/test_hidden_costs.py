@@ -2,7 +2,7 @@
 
 import pytest
 from harness import findings, only, problems, report
-from madeup import DOWN, MS, PAGEABLE, PINNED, SECOND, UP, US, Process
+from madeup import DOWN, MS, ON_GPU, PAGEABLE, PINNED, SECOND, UP, US, Process
 
 MB = 1 << 20
 CONV = "conv fwd f32 x=8x3x96x96 w=64x3x3x3"
@@ -130,6 +130,14 @@ def test_a_free_that_waits_costs_the_overlap_but_not_the_wait(trace):
     assert only(process.launch(), trace, "allocation-churn")["saving_seconds"] == pytest.approx(
         101 * 0.004 + 100 * 0.002
     )
+
+
+def test_freeing_the_gpus_memory_takes_as_long_as_allocating_it_and_the_rest_is_a_wait(trace):
+    process = warm()
+    for _ in range(101):
+        process.call("cudaMalloc", "alloc", MS, amount=MB, line=3, detail=ON_GPU << 4).launch()
+        process.call("cudaFree", "free", 3 * MS, line=4, detail=ON_GPU << 4)
+    assert only(process.launch(), trace, "allocation-churn")["saving_seconds"] == pytest.approx(0.202, rel=0.02)
 
 
 def test_a_library_that_allocates_in_each_call(trace):

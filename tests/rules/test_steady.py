@@ -83,6 +83,17 @@ def test_tiny_transfers_say_that_they_overlap_and_are_not_told_to_pin(trace):
     assert "Pinning the memory will not help" in small["fix"]
 
 
+def test_a_loop_that_is_mostly_tiny_downloads_is_not_told_to_launch_less(trace):
+    def step(process):
+        for _ in range(4):
+            process.host(4 * US).copy(DOWN, PINNED, 8, 3 * US).wait()
+        process.host(6 * US).launch()
+
+    document = loop(trace, 3000, step)
+    assert problems(document)[0] == "tiny-transfers"
+    assert saving(document, "tiny-transfers") == pytest.approx(3000 * (4 * 8e-6 + 3 * 4e-6), rel=0.02)
+
+
 def test_pageable_copies_are_judged_by_their_own_time(trace):
     document = loop(trace, 50, lambda p: p.launch().copy(DOWN, PAGEABLE, 64 * MB, 26 * MS, flags=["unhindered"]))
     assert problems(document) == ["pageable-transfers"]
