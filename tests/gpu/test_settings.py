@@ -28,11 +28,12 @@ def test_unsetting_a_variable_spares_the_drivers_compiler(architecture, setting,
     assert before - after == pytest.approx(finding["saving_seconds"], rel=0.35)
 
 
-def test_lazy_loading_shortens_an_eager_start(nvcc, profile):
-    command = nvcc(CASES, "-arch=native", "-lcublas"), "ptx_jit"
-    _, document = profile(*command, env={"CUDA_MODULE_LOADING": "EAGER"})
+def test_lazy_loading_shortens_an_eager_start(profile):
+    command = sys.executable, TESTS / "workloads/startup.py", "conv"
+    output, document = profile(*command, env={"CUDA_MODULE_LOADING": "EAGER"})
     assert any("set it to LAZY" in finding["fix"] for finding in findings(document, "cold-start"))
-    before, after = (seconds(*command, CUDA_MODULE_LOADING=each) for each in ("EAGER", "LAZY"))
+    lazily = execute(*command, env={"CUDA_MODULE_LOADING": "LAZY"}).stdout
+    before, after = (float(re.search(r"first=(\S+)", each)[1]) for each in (output, lazily))
     print(f"EAGER {before} s, LAZY {after} s")
     assert after < before / 2
 

@@ -1,5 +1,6 @@
 """Running things, and saying how sure a ratio is."""
 
+import itertools
 import os
 import random
 import statistics
@@ -57,6 +58,15 @@ def bootstrap(estimate: Callable[..., float], samples: Sequence[Sequence[float]]
 
 def with_interval(values: Sequence[float], digits: int = 3) -> str:
     return bootstrap(statistics.median, [values], digits)
+
+
+def typical(values: Sequence[float]) -> str:
+    """The median of the means of all pairs: nearly as exact as a mean, and not moved by a stray run."""
+
+    def estimate(sample: Sequence[float]) -> float:
+        return statistics.median((a + b) / 2 for a, b in itertools.combinations_with_replacement(sample, 2))
+
+    return bootstrap(estimate, [values], 3)
 
 
 def ratio(these: Sequence[float], those: Sequence[float]) -> str:

@@ -1,17 +1,16 @@
 """The part on the GPU: workloads alone, under coldspot and under each peer that is present."""
 
+import itertools
 import math
 import os
 import random
 import re
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -24,16 +23,16 @@ from .common import (
     output_of,
     recording,
     show,
+    typical,
     unpaired_ratio,
     with_baseline,
+    with_interval,
 )
 from .turns import HERE, MOST_SECONDS, Worker, race, those_ready
 
-TURN_SECONDS = 0.05
-WORKERS_AT_ONCE = 48
+TURN_SECONDS = 0.02
+ROUNDS_AT_ONCE = 14
 FIRST_CALLS_AT_ONCE = 10  # on each side; every one holds some GB of the GPU's memory
-
-Seconds = dict[str, dict[str, list[float]]]  # by case, and by the way of running it
 
 
 def build_cupti_floor(scratch: Path) -> Path | None:
@@ -82,25 +81,22 @@ def ways_to_run(cases: Sequence[str], scratch: Path) -> dict[str, Callable[[], W
     return ways
 
 
-def time_in_turns(cases: Sequence[str], workers: Sequence[tuple[str, Worker]], seconds: Seconds) -> None:
-    """Adds each run's time, as a multiple of the median of those alone: a machine's speed drifts between batches."""
-    with those_ready(workers) as ready:
-        for case in cases:
-            times = race([worker for _, worker in ready], case, TURN_SECONDS)
-            taken = [(name, each) for (name, _), each in zip(ready, times, strict=True) if math.isfinite(each)]
-            alone = statistics.median(each for name, each in taken if name == "alone")
-            for name, each in taken:
-                seconds[case][name].append(each / alone)
+def race_round(workers: Sequence[tuple[str, Worker]], case: str, turn_seconds: float) -> dict[str, float]:
+    times = race([worker for _, worker in workers], case, turn_seconds)
+    return {name: taken for (name, _), taken in zip(workers, times, strict=True) if math.isfinite(taken)}
 
 
-def show_costs(case: str, seconds: dict[str, list[float]], ways: Iterable[str]) -> None:
+def show_costs(case: str, rounds: Sequence[dict[str, float]], ways: Collection[str]) -> None:
+    def compare(name: str, other: str) -> str:
+        ratios = [each[name] / each[other] for each in rounds if {name, other} <= each.keys()]
+        return f"{typical(ratios)}, {len(ratios)} rounds" if ratios else "did not run"
+
+    show(f"{case} alone", f"{with_interval([each['alone'] for each in rounds if 'alone' in each])} s")
     for name in ways:
-        times = seconds[name]
         if name != "alone":
-            figure = f"{unpaired_ratio(times, seconds['alone'])}, {len(times)} runs" if times else "did not run"
-            show(f"{case}, {name}", figure)
-    if seconds["baseline"] and seconds["coldspot"]:
-        show(f"{case}, coldspot against the baseline", unpaired_ratio(seconds["coldspot"], seconds["baseline"]))
+            show(f"{case}, {name}", compare(name, "alone"))
+    if "baseline" in ways:
+        show(f"{case}, coldspot against the baseline", compare("coldspot", "baseline"))
 
 
 def runs_of(ways: Iterable[str], rounds: int, peer_rounds: int, peers: Sequence[str]) -> dict[str, int]:
@@ -111,30 +107,33 @@ def runs_of(ways: Iterable[str], rounds: int, peer_rounds: int, peers: Sequence[
 
 
 def launch_bound(cases: Sequence[str], rounds: int, peer_rounds: int, peers: Sequence[str], scratch: Path) -> None:
-    """Two processes of one program differ by a percent or two for their whole lives, so each run has its own."""
+    """Two processes of one program differ by a percent or two for their whole lives, so each run has its own. A
+    machine's speed drifts by more, so only the few processes of one round take turns with each other."""
     ways = ways_to_run(cases, scratch)
     runs = runs_of(ways, rounds, peer_rounds, peers)
-    names = [name for name, count in runs.items() for _ in range(count)]
-    batches = math.ceil(len(names) / WORKERS_AT_ONCE)
-    seconds: Seconds = defaultdict(lambda: defaultdict(list))
-    for batch in (names[first::batches] for first in range(batches)):
-        time_in_turns(cases, [(name, ways[name]()) for name in random.sample(batch, len(batch))], seconds)
+    results: dict[str, list[dict[str, float]]] = {case: [] for case in cases}
+    for first in range(0, rounds, ROUNDS_AT_ONCE):
+        batch = [
+            [(name, ways[name]()) for name in runs if runs[name] > number]
+            for number in range(first, min(first + ROUNDS_AT_ONCE, rounds))
+        ]
+        with those_ready([worker for each in batch for worker in each]) as ready:
+            for each, case in itertools.product(batch, cases):
+                results[case].append(race_round([worker for worker in each if worker in ready], case, TURN_SECONDS))
     for case in cases:
-        show_costs(case, seconds[case], runs)
+        show_costs(case, results[case], runs)
 
 
 def gpu_bound(case: str, rounds: int, peer_rounds: int, peers: Sequence[str], scratch: Path) -> None:
     """A busy GPU would go on while its process is stopped, and needs much memory, so one process makes whole runs."""
     ways = ways_to_run([case], scratch)
     runs = runs_of(ways, rounds, peer_rounds, peers)
-    seconds: dict[str, list[float]] = defaultdict(list)
     with those_ready([(name, ways[name]()) for name in runs]) as ready:
-        for number in range(rounds):
-            racing = [(name, worker) for name, worker in ready if number < runs[name]]
-            times = race([worker for _, worker in racing], case, MOST_SECONDS)
-            for (name, _), taken in zip(racing, times, strict=True):
-                seconds[name] += [] if math.isnan(taken) else [taken]
-    show_costs(case, seconds, runs)
+        results = [
+            race_round([(name, worker) for name, worker in ready if runs[name] > number], case, MOST_SECONDS)
+            for number in range(rounds)
+        ]
+    show_costs(case, results, runs)
 
 
 def time_whole_runs(command: Command, rounds: int, scratch: Path) -> tuple[str, dict[bool, list[str]]]:

@@ -16,7 +16,6 @@ from pathlib import Path
 from .common import Command
 
 HERE = Path(__file__).parent
-CORES = 4
 
 # A worker that takes longer than these to start, or to run once, is given up.
 MOST_STARTING_SECONDS = 60.0
@@ -48,7 +47,7 @@ class Worker:
         self.pid = int(pid)
         for thread in Path(f"/proc/{self.pid}/task").iterdir():
             with contextlib.suppress(OSError):
-                os.sched_setaffinity(int(thread.name), sorted(os.sched_getaffinity(0))[-CORES:])
+                os.sched_setaffinity(int(thread.name), [max(os.sched_getaffinity(0))])
         return True
 
     def begin(self, case: str) -> None:

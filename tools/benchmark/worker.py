@@ -1,5 +1,6 @@
 """Holds PyTorch workloads ready, and runs the one that each request names: worker.py CASE,... PIPES [profiler]."""
 
+import ctypes
 import importlib
 import os
 import sys
@@ -13,12 +14,20 @@ cases = importlib.import_module("torch_cases")
 works = {
     name: getattr(cases, name)(False, *[SHARES[name]] if name in SHARES else []) for name in sys.argv[1].split(",")
 }
+
+
+def pass_the_start_up(_: object = None) -> None:
+    """--light records a thread's first 16,384 calls in full. These need no GPU, for which many workers would queue."""
+    ask = ctypes.CDLL("libcudnn.so.9").cudnnGetVersion
+    for _ in range(25_000):
+        ask()
+
+
 if works.keys() & SHARES.keys():
-    # Past the start-up, which --light records in full; autograd's thread has one of its own.
     x = cases.torch.ones(1, device="cuda", requires_grad=True)
-    x.register_hook(lambda _: cases.tiny_ops(False, 0.1)())
-    cases.tiny_ops(False, 0.25)()
+    x.register_hook(pass_the_start_up)  # on autograd's thread
     x.sum().backward()
+    pass_the_start_up()
 cases.torch.cuda.synchronize()
 if sys.argv[3:]:
     profiler = cases.torch.profiler.profile()

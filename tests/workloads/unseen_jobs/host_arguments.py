@@ -4,7 +4,9 @@ import sys
 import time
 
 import numpy as np
-from numba import cuda
+
+np.row_stack = np.vstack  # numba-cuda still names it; NumPy 2.5 dropped it.
+from numba import cuda  # noqa: E402
 
 SIDE = 4096
 GRID, BLOCK = (SIDE // 32, SIDE // 8), (32, 8)
