@@ -1,1 +1,1 @@
-shim_sources += files('light.c', 'nested.c', 'outer.c')
+shim_sources += files('light.c', 'nested.c', 'outer.c', 'rehearsable.c')

@@ -1,6 +1,8 @@
 #include "warm/preload/starter.h"
 
+#include "format/clock.h"
 #include "format/format.h"
+#include "warm/preload/rehearsal/rehearsal.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -11,6 +13,9 @@
 
 /* Whoever forks or exits in a library's constructor holds the loader's lock, for which the thread may be waiting. */
 #define LONGEST_STOP_SECONDS 20
+
+/* cuDNN runs a compiler on it. With no limit on the stack, a thread's default is only 2 MiB. */
+#define STACK_BYTES (16U << 20)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_t thread;
@@ -23,7 +28,7 @@ static bool may_go_on(void)
 }
 
 /* Returns what failed, or NULL. */
-static const char *start_cuda(const struct cs_early_start *start)
+static const char *start_cuda(const struct cs_early_start *start, struct cs_started *first)
 {
     void *driver = dlopen(CS_DRIVER_LIBRARY, RTLD_NOW), *context;
 
@@ -44,30 +49,42 @@ static const char *start_cuda(const struct cs_early_start *start)
             return "a GPU of the plan is not here";
         if ((flags && set_flags(device, flags)) || retain(&context, device))
             return "a context cannot be made";
+        if (!first->context)
+            *first = (struct cs_started){.driver = driver, .device = device, .context = context};
     }
     return NULL;
 }
 
-static void *run(void *start)
+static void *run(void *data)
 {
+    const struct cs_early_start *start = data;
+    struct cs_started first = {0};
+    uint64_t began_ns = cs_now_ns();
+
     is_starter = true;
     prctl(PR_SET_NAME, CS_STARTER_THREAD);
-    const char *problem = start_cuda(start);
+    const char *problem = start_cuda(start, &first);
     if (problem)
         dprintf(STDERR_FILENO, "coldspot: not starting CUDA early: %s\n", problem);
+    else if (first.context)
+        cs_rehearse(start->fields[CS_EARLY_IDENTITY], &first, began_ns, may_go_on);
     return NULL;
 }
 
 /* The program's signals are not for this thread, nor for those that the driver makes from it. */
 void cs_starter_begin(const struct cs_early_start *start)
 {
+    pthread_attr_t attributes;
     sigset_t all, before;
 
     pthread_mutex_lock(&lock);
     if (!has_begun && may_go_on()) {
         sigfillset(&all);
         pthread_sigmask(SIG_SETMASK, &all, &before);
-        is_joinable = !pthread_create(&thread, NULL, run, (void *)start);
+        pthread_attr_init(&attributes);
+        pthread_attr_setstacksize(&attributes, STACK_BYTES);
+        is_joinable = !pthread_create(&thread, &attributes, run, (void *)start);
+        pthread_attr_destroy(&attributes);
         pthread_sigmask(SIG_SETMASK, &before, NULL);
         __atomic_store_n(&has_begun, true, __ATOMIC_RELAXED);
     }
