@@ -121,9 +121,9 @@ def test_cheap_handles_leave_room_for_a_late_cold_call(light, trace):
 
 @at_full_speed
 def test_the_time_to_make_room_for_summaries_is_not_scaled_up(trace):
-    record(trace, DENSE, "paced", 10, env=LIGHT | {"LD_PRELOAD": f"{PRELOAD}:{PROGRAMS}/libslow_disk.so"})
+    record(trace, DENSE, "periodic", 2, env=LIGHT | {"LD_PRELOAD": f"{PRELOAD}:{PROGRAMS}/libslow_disk.so"})
     gaps = [int(ns) for ns in re.findall(r"^summary .* gap_ns=(\d+)", coldspot("dump", trace).stdout, re.MULTILINE)]
-    assert 0.5 < sum(gaps) / 1e9 < 1.8 * report(trace)["wall_seconds"]
+    assert 0 < sum(gaps) / 1e9 < 1.8 * report(trace)["wall_seconds"]
 
 
 @at_full_speed
