@@ -46,22 +46,6 @@ static uint64_t between_launches(const struct cs_model *model, const struct cs_e
     return cs_whole((double)entry->count * CS_CHEAP_CALL_NS);
 }
 
-static uint64_t outside_tiny_copies(const struct cs_model *model, const struct cs_entry *entry, const void *unused)
-{
-    return cs_excess(MIN(between_launches(model, entry, unused), entry->ns), cs_tiny_copies_part(model, entry));
-}
-
-/* Where tiny copies are most of the loop, they are its problem, and neither a graph nor larger kernels would help. */
-static struct cs_tally tally_between(const struct cs_diagnosis *diagnosis, const struct cs_tally *work)
-{
-    struct cs_tally all = cs_tally(diagnosis, &(struct cs_query){.measure = between_launches});
-    struct cs_tally others = cs_tally(diagnosis, &(struct cs_query){.measure = outside_tiny_copies});
-    bool is_mostly_copies = 2 * (work->ns + others.ns) < work->ns + all.ns;
-
-    cs_tally_free(is_mostly_copies ? &all : &others);
-    return is_mostly_copies ? others : all;
-}
-
 static uint64_t between_steps(const struct cs_model *model, const struct cs_entry *entry, const void *unused)
 {
     (void)model, (void)unused;
@@ -72,7 +56,7 @@ static uint64_t between_steps(const struct cs_model *model, const struct cs_entr
  * than a lesser part, they are the program's. */
 static struct cs_tally tally_rest(const struct cs_diagnosis *diagnosis, const struct cs_tally *work)
 {
-    struct cs_tally rest = tally_between(diagnosis, work);
+    struct cs_tally rest = cs_tally(diagnosis, &(struct cs_query){.measure = between_launches});
     struct cs_tally pauses = cs_tally(diagnosis, &(struct cs_query){.measure = between_steps});
 
     if (2 * pauses.ns <= work->ns + rest.ns)
@@ -90,6 +74,25 @@ static uint64_t feeding(const struct cs_model *model, const struct cs_entry *ent
     return is_starved(entry, 0) && cs_role_is_work(key->role) && !(key->flags & CS_KEY_BORROWED) ? CS_ALL_OF_IT : 0;
 }
 
+static uint64_t cost_of(struct cs_diagnosis *diagnosis, enum cs_kind kind)
+{
+    const struct cs_finding *finding = cs_finding_of(diagnosis, kind);
+
+    return finding ? finding->cost_ns : 0;
+}
+
+/* Kernels also run beneath the queries, allocations and tiny copies between their launches. Where those take longer
+ * than all the rest, a GPU that keeps up says nothing of the kernels' size, and those calls are the loop's problem. */
+static bool is_outweighed(struct cs_diagnosis *diagnosis, uint64_t cost_ns)
+{
+    struct cs_tally tiny = cs_tally(diagnosis, &(struct cs_query){.measure = cs_in_tiny_copies});
+    uint64_t others_ns = tiny.ns + cost_of(diagnosis, CS_SLOW_QUERY) + cost_of(diagnosis, CS_ALLOCATION_CHURN);
+    uint64_t own_ns = cs_excess(cost_ns, tiny.ns);
+
+    cs_tally_free(&tiny);
+    return others_ns > own_ns;
+}
+
 void cs_find_launch_bound(struct cs_diagnosis *diagnosis)
 {
     struct cs_tally work = cs_tally(diagnosis, &(struct cs_query){.measure = launching});
@@ -100,7 +103,8 @@ void cs_find_launch_bound(struct cs_diagnosis *diagnosis)
     uint64_t saving_ns = MIN(idle_ns + least_kernels_ns, cs_whole((1 - LEAST_LEFT) * (double)cost_ns));
     bool is_rapid = work.count >= CS_LEAST_LAUNCHES && cost_ns / work.count <= CS_LAUNCH_INTERVAL_NS;
 
-    if (is_rapid && cs_matters(diagnosis->model, lines.key ? &lines : &work, saving_ns, CS_LAUNCH_BOUND_SHARE)) {
+    if (is_rapid && !is_outweighed(diagnosis, cost_ns) &&
+        cs_matters(diagnosis->model, lines.key ? &lines : &work, saving_ns, CS_LAUNCH_BOUND_SHARE)) {
         struct cs_finding *finding = cs_claim(diagnosis, CS_LAUNCH_BOUND, &work, saving_ns);
         cs_claim_beside(diagnosis, finding, &rest);
         cs_allow_sharing(diagnosis, finding);

@@ -25,9 +25,9 @@ static uint64_t looping(const struct cs_model *model, const struct cs_entry *ent
     return cs_scale(entry->ns, cs_excess(cell->calls, cell->after_work), cell->calls);
 }
 
-uint64_t cs_tiny_copies_part(const struct cs_model *model, const struct cs_entry *entry)
+uint64_t cs_in_tiny_copies(const struct cs_model *model, const struct cs_entry *entry, const void *unused)
 {
-    return copying(model, entry, NULL) ? entry->ns : looping(model, entry, NULL);
+    return copying(model, entry, unused) ? CS_ALL_OF_IT : looping(model, entry, unused);
 }
 
 /* Where the host sets the pace, they are part of the same habit, and the same fix removes them. */

@@ -3,4 +3,4 @@
 #include "setup/model.h"
 
 /* How much of an entry would go if the tiny copies did. */
-uint64_t cs_tiny_copies_part(const struct cs_model *model, const struct cs_entry *entry);
+uint64_t cs_in_tiny_copies(const struct cs_model *model, const struct cs_entry *entry, const void *unused);

@@ -90,8 +90,28 @@ def test_a_loop_that_is_mostly_tiny_downloads_is_not_told_to_launch_less(trace):
         process.host(6 * US).launch()
 
     document = loop(trace, 3000, step)
-    assert problems(document)[0] == "tiny-transfers"
+    assert problems(document) == ["tiny-transfers"]
     assert saving(document, "tiny-transfers") == pytest.approx(3000 * (4 * 8e-6 + 3 * 4e-6), rel=0.02)
+
+
+@pytest.mark.parametrize(("ns", "is_launch_bound"), [(25 * US, True), (45 * US, False)])
+@pytest.mark.parametrize(
+    ("kind", "between"),
+    [
+        ("slow-query", lambda p, ns: p.call("cudaMemGetInfo", "query", ns, line=8)),
+        (
+            "allocation-churn",
+            lambda p, ns: p.call("cudaMalloc", "alloc", ns // 2, amount=MB, line=3).call("cudaFree", "free", ns // 2),
+        ),
+    ],
+)
+def test_kernels_that_may_fill_a_larger_cost_are_not_called_small(kind, between, ns, is_launch_bound, trace):
+    def step(process):
+        for _ in range(4):
+            process.host(5 * US).launch()
+        between(process, ns)
+
+    assert problems(loop(trace, 3000, step)) == ["launch-bound"] * is_launch_bound + [kind]
 
 
 def test_pageable_copies_are_judged_by_their_own_time(trace):
