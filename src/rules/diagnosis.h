@@ -55,6 +55,7 @@ struct cs_finding {
 
 enum cs_note_topic {
     CS_NOTE_WARM,
+    CS_NOTE_WARM_CUDA,
     CS_NOTE_COMPILING,
     CS_NOTE_UNOBSERVED,
     CS_NOTE_TIMING,
@@ -77,7 +78,8 @@ struct cs_note {
     enum cs_note_topic topic;
     const struct cs_key *key;
     struct cs_mean figures;
-    struct cs_warm_gain gain; /* of CS_NOTE_WARM */
+    uint64_t saving_ns; /* these two are for the notes on `coldspot warm` */
+    struct cs_warm_gain gain;
 };
 
 /* Of one entry. Claims take its idle time first, and its busy time last. */

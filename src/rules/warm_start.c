@@ -10,6 +10,7 @@ struct predicting {
     struct cs_model *model;
     struct cs_warm_gain gain;
     uint64_t disk_ns;
+    uint64_t lead_ns; /* before the first CUDA call */
 };
 
 /* A plan leaves a cache alone if the user has named a folder for it. */
@@ -48,6 +49,13 @@ static bool would_be_cached(const struct cs_model *model, enum cs_cause cause)
     return cause == CS_CAUSE_PTX_JIT || (cause == CS_CAUSE_COMPILE && strcmp(state, "present") != 0);
 }
 
+/* Each thread plans and compiles for itself again, so a rehearsal spares only what the process shares. */
+static bool would_be_done_early(enum cs_cause cause)
+{
+    return cause == CS_CAUSE_DRIVER_INIT || cause == CS_CAUSE_CONTEXT || cause == CS_CAUSE_LIBRARY_LOAD ||
+           cause == CS_CAUSE_HANDLE || cause == CS_CAUSE_MODULE_LOAD;
+}
+
 static void add_setup(struct predicting *predicting, const struct cs_entry *entry)
 {
     enum cs_cause cause = entry->heading.cause;
@@ -56,6 +64,8 @@ static void add_setup(struct predicting *predicting, const struct cs_entry *entr
         predicting->disk_ns += entry->ns;
     else if (would_be_cached(predicting->model, cause))
         predicting->gain.compiling_ns += entry->ns;
+    else if (would_be_done_early(cause) && cs_group_of(predicting->model, entry)->recurrence == CS_ONCE)
+        predicting->gain.starting_ns += entry->ns;
 }
 
 struct cs_warm_gain cs_predict_warm_start(struct cs_model *model)
@@ -69,10 +79,12 @@ struct cs_warm_gain cs_predict_warm_start(struct cs_model *model)
         if (entry->heading.phase > CS_START_UP || entry->activity == CS_IDLE)
             continue;
         gain->startup_ns += entry->heading.account == CS_ACCOUNT_RECORDER ? 0 : entry->ns;
+        predicting.lead_ns += entry->heading.phase == CS_BEFORE_CUDA ? entry->ns : 0;
         if (entry->heading.account == CS_ACCOUNT_SETUP)
             add_setup(&predicting, entry);
         cs_each_moment(&model->host, entry, entry->ns, add_moment, &predicting);
     }
     gain->reading_ns = cs_whole((double)predicting.disk_ns * SHARE_READ_AHEAD);
+    gain->starting_ns = MIN(gain->starting_ns, predicting.lead_ns);
     return *gain;
 }

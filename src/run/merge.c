@@ -114,10 +114,10 @@ static void add_notes(struct cs_merge *merge, const struct cs_diagnosis *diagnos
     CS_EACH(note, diagnosis->notes) {
         struct cs_site_row site = cs_site_row_of(report, diagnosis->model, note->key);
         struct cs_note_row *row = CS_ROW_FOR(&merge->notes, cs_mix(cs_site_hash(&site), note->topic), report->notes);
-        if (!row->text || cs_warm_gain_ns(&note->gain) > row->saving_ns)
+        if (!row->text || note->saving_ns > row->saving_ns)
             *row = (struct cs_note_row){
                 .topic = note->topic,
-                .saving_ns = cs_warm_gain_ns(&note->gain),
+                .saving_ns = note->saving_ns,
                 .text = cs_keep_own(report, cs_note_text(diagnosis->model, note)),
                 .place = cs_place_row_of(report, diagnosis->model, cs_shown_site(&diagnosis->model->sites, note->key),
                                          note->key),

@@ -39,17 +39,25 @@ SAMPLED = {
     "compile_per_shape": ("recompile", 4.79),  # this run's own timed part, 4.95 s, less its kernels
     "cupy_fft": None,
     "cupy_round_trip": ("round-trip", 1.250),
+    "free_memory_check": ("slow-query", 0.153),
     "gc_pauses": ("host-bound", 2.005),
     "idle_server": None,
     "jax_local_jit": ("recompile", 2.663),
+    "jax_slow_unload": ("recompile", 2.078),  # a module takes 1 ms to unload, which is no wait for the GPU
     "managed_readback": ("managed-migration", 4.111),
     "masked_loss": ("sync-stall", 1.922),
+    "per_sample_light": ("launch-bound", 3.08),  # this run's own timed part, less the batched form's
     "pinned_per_copy": ("allocation-churn", 1.225),
     "pool_drained": ("allocation-churn", 0.692),
     "random_init": None,
     "seen_list": ("host-bound", 1.868),
     "spsv_analysis": ("repeated-setup", 0.347),
+    "start_conv": None,
+    "start_resnet": None,
+    "straggler": ("host-bound", 60 * 0.06),
+    "threaded_server": ("per-thread-setup", 1.621),
     "trainer": ("host-bound", None),
+    "uploads_behind_kernels": None,  # pinning them won 15 ms of 535
     "worker_starved": ("host-bound", 1.887),
 }
 
@@ -81,6 +89,14 @@ def test_diagnosis(name):
 def test_what_the_host_did(name, activity, line, says):
     rows = [row for row in report(TRACES / name)["findings"] if row["activity"] == activity]
     assert [row["site"]["line"] for row in rows if says in row["fix"]][:1] == [line]
+
+
+def test_the_rank_that_the_other_waits_for_is_named():
+    assert report(TRACES / "straggler")["slowest_process"]["rank"] == 1
+
+
+def test_a_servers_set_up_for_each_thread_comes_before_its_imports():
+    assert report(TRACES / "threaded_server")["findings"][0]["kind"] == "per-thread-setup"
 
 
 def test_a_compilers_helper_thread_hides_no_recompilation():

@@ -23,8 +23,8 @@ def finished(process):
     return process
 
 
-def predicted(trace):
-    return sum(note["saving_seconds"] for note in report(trace)["notes"] if note["topic"] == "warm")
+def predicted(trace, topic="warm"):
+    return sum(note["saving_seconds"] for note in report(trace)["notes"] if note["topic"] == topic)
 
 
 def near(seconds):
@@ -116,3 +116,14 @@ def test_ptx_that_the_driver_compiled_is_kept(trace, variable, seconds):
 def test_a_real_start_with_empty_caches():
     """Without coldspot, on an H100, it took 1.38 s with empty caches and 0.65 s with full ones."""
     assert predicted(TRACES / "cupy_fft") == pytest.approx(1.38 - 0.65, rel=0.25)
+
+
+@pytest.mark.parametrize(("imports", "seconds"), [(SECOND, 0.22), (150 * MS, 0.15), (20 * MS, 0), (5 * SECOND, 0)])
+def test_cuda_can_be_started_only_in_the_time_before_it_is_needed(trace, imports, seconds):
+    assert predicted(finished(started(imports=imports)).write(trace), "warm-cuda") == near(seconds)
+
+
+@pytest.mark.parametrize(("name", "alone", "rehearsed"), [("start_conv", 0.552, 0.029), ("start_resnet", 0.920, 0.309)])
+def test_real_starts_against_their_rehearsals(name, alone, rehearsed):
+    """From the first use of the GPU to the result: by the recorded run's own timer, and under `warm --cuda`."""
+    assert predicted(TRACES / name, "warm-cuda") == pytest.approx(alone - rehearsed, rel=0.25)

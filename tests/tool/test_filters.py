@@ -57,7 +57,7 @@ def test_by_kind_nothing_names_a_finding_that_was_left_out(trace):
     for pid, steps in (1, 100), (2, 6000):
         process = Process(pid=pid).start_cuda()
         for _ in range(steps):
-            process.launch().host(2 * US).copy(DOWN, PINNED, 4, 10 * US).wait().host(2 * US)
+            process.launch().host(20 * US).copy(DOWN, PINNED, 4, 10 * US).wait().host(2 * US)
         process.write(trace)
     whole = report(trace)
     first = next(finding for finding in whole["findings"] if finding["overlaps"])

@@ -27,6 +27,7 @@ def main() -> None:
     parser.add_argument(
         "--start", action="append", type=shlex.split, help="for warm: a command that prints what startup.py does"
     )
+    parser.add_argument("--only-fresh", action="store_true", help="for warm: leave out the starts on a warm machine")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - {"host", *GPU_PARTS}:
         parser.error(f"there is no part {unknown.pop()}")
@@ -43,7 +44,7 @@ def main() -> None:
             elif part == "sampler":
                 sampler.on_the_gpu(arguments.rounds, Path(scratch))
             elif part == "warm":
-                warm.measure(arguments.start or [], arguments.rounds, Path(scratch))
+                warm.measure(arguments.start or [], arguments.rounds, not arguments.only_fresh, Path(scratch))
             elif part == "start":
                 gpu.start_up(arguments.rounds, Path(scratch))
             elif part == "resnet":

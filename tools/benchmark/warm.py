@@ -37,9 +37,10 @@ class Machine:
     home: Path
     plan: Path
     results: set[str] = field(default_factory=set)
+    first_uses: dict[str, list[float]] = field(default_factory=dict)  # from the first use of the GPU, by command
 
-    def start(self, command: Command, is_fresh: bool, figure: str = "ready") -> float:
-        """The seconds to the result: from the process's start, or with "first", from its first use of the GPU."""
+    def start(self, command: Command, is_fresh: bool) -> float:
+        """The seconds from the process's start to its result."""
         if is_fresh:
             shutil.rmtree(self.home)
             self.home.mkdir()
@@ -49,14 +50,16 @@ class Machine:
         began = time.time()
         output = output_of(command, env)
         self.results.add(re.findall(r"result=(\S+)", output)[-1])
-        return float(re.findall(rf"{figure}=(\S+)", output)[-1]) - (began if figure == "ready" else 0)
+        self.first_uses.setdefault(str(command), []).append(float(re.findall(r"first=(\S+)", output)[-1]))
+        return float(re.findall(r"ready=(\S+)", output)[-1]) - began
 
 
-def predicted_seconds(machine: Machine, command: Command, scratch: Path) -> float:
+def predicted_seconds(machine: Machine, command: Command, scratch: Path) -> dict[str, float]:
+    """By the topic of the note."""
     trace = tempfile.mkdtemp(dir=scratch)
     machine.start([COLDSPOT, "run", "-o", trace, "--", *command], is_fresh=True)
     notes = json.loads(output_of([COLDSPOT, "report", "--format", "json", trace]))["notes"]
-    return float(sum(note["saving_seconds"] for note in notes if note["topic"] == "warm"))
+    return {note["topic"]: note["saving_seconds"] or 0 for note in notes}
 
 
 def show_gain(what: str, alone: Sequence[float], faster: Sequence[float]) -> float:
@@ -65,7 +68,7 @@ def show_gain(what: str, alone: Sequence[float], faster: Sequence[float]) -> flo
     return before / after
 
 
-def compare(name: str, command: Command, rounds: int, scratch: Path) -> tuple[float, float]:
+def compare(name: str, command: Command, rounds: int, with_warm_machine: bool, scratch: Path) -> tuple[float, float]:
     """Returns how many times faster a fresh start is, without --cuda and with it."""
     machine = Machine(home=Path(tempfile.mkdtemp(dir=scratch)), plan=Path(tempfile.mkdtemp(dir=scratch)))
     plain: Command = [COLDSPOT, "warm", "--plan", machine.plan, "--", *command]
@@ -73,30 +76,34 @@ def compare(name: str, command: Command, rounds: int, scratch: Path) -> tuple[fl
     machine.start(early, is_fresh=False)
 
     fresh = [partial(machine.start, each, True) for each in (command, plain, early)]
-    alone, planned, started, predicted = interleave(
-        rounds, *fresh, partial(predicted_seconds, machine, command, scratch)
-    )
+    alone, planned, started = interleave(rounds, *fresh)
     gains = show_gain(f"{name}, fresh", alone, planned), show_gain(f"{name}, fresh, --cuda", alone, started)
-    won = statistics.median(alone) - statistics.median(planned)
-    show(f"{name}, fresh: won {won:.2f} s", f"{statistics.median(predicted):.2f} s predicted")
+    predicted = predicted_seconds(machine, command, scratch)
+    for flag, times, topics in ("", planned, ["warm"]), (", --cuda", started, ["warm", "warm-cuda"]):
+        won = statistics.median(alone) - statistics.median(times)
+        show(
+            f"{name}, fresh{flag}: won {won:.2f} s", f"{sum(predicted.get(each, 0) for each in topics):.2f} s predicted"
+        )
 
-    warm = [partial(machine.start, each, False) for each in (command, plain)]
-    interleave(1, *warm)
-    show_gain(f"{name}, warm", *interleave(rounds, *warm))
-    if shutil.which("nvidia-smi"):
-        first_uses = (partial(machine.start, each, False, "first") for each in (command, early))
-        show_gain(f"{name}, warm, --cuda, from the first use", *interleave(rounds, *first_uses))
+    if with_warm_machine:
+        warm = [partial(machine.start, each, False) for each in (command, plain, early)]
+        warm[1]()  # the run before it filled the program's own caches
+        machine.first_uses.clear()
+        show_gain(f"{name}, warm", *interleave(rounds, *warm)[:2])
+        show_gain(
+            f"{name}, warm, --cuda, from the first use", *(machine.first_uses[str(each)] for each in (command, early))
+        )
     if len(machine.results) > 1:
         sys.exit(f"{name} gave different results: {machine.results}")
     return gains
 
 
-def measure(commands: Sequence[Command], rounds: int, scratch: Path) -> None:
+def measure(commands: Sequence[Command], rounds: int, with_warm_machine: bool, scratch: Path) -> None:
     """Without commands, the programs of startup.py."""
     named = {" ".join(map(str, command[2:] or command)): command for command in commands}
     if not commands:
         output_of([sys.executable, STARTUP, "save", scratch / "model"])
         named = {name: [sys.executable, STARTUP, name, *[scratch / "model"] * (name == "gpt2")] for name in PROGRAMS}
-    gains = [compare(name, command, rounds, scratch) for name, command in named.items()]
+    gains = [compare(name, command, rounds, with_warm_machine, scratch) for name, command in named.items()]
     for flag, each in zip(("", ", --cuda"), zip(*gains, strict=True), strict=True):
         show(f"a fresh start{flag}, by geometric mean", f"{statistics.geometric_mean(each):.2f} times faster")
