@@ -225,7 +225,7 @@ static void tell_file(struct story *story)
         begin(story, "Logs are written", "The GPU waits while logs are written", "Logging");
         brief->fix = cs_copy("Log less often, or hand the records to another thread.");
     } else {
-        begin(story, "Files are read or written", "The GPU waits while files are read or written",
+        begin(story, "Data is read, written or serialised", "The GPU waits while data is read, written or serialised",
               "Reading, writing or serialising");
         brief->fix = cs_copy(
             story->repeats

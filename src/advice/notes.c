@@ -47,11 +47,10 @@ char *cs_note_text(const struct cs_model *model, const struct cs_note *note)
     case CS_NOTE_WARM:
         return warm_start_text(&note->gain);
     case CS_NOTE_WARM_CUDA:
-        return cs_format(
-            "`coldspot warm --cuda --` before the command would start CUDA and load its kernels while the "
-            "program gets ready. That alone would win about %s of this %s start-up, unless the program forks "
-            "just before it uses the GPU.",
-            CS_TIME(note->saving_ns), CS_TIME(note->gain.startup_ns));
+        return cs_format("`coldspot warm --cuda --` before the command would start CUDA and load its kernels while the "
+                         "program gets ready. That alone would win about %s, unless the program forks just before "
+                         "it uses the GPU.",
+                         CS_TIME(note->saving_ns));
     case CS_NOTE_COMPILING:
         return cs_format("%s passed on the host before this line loaded code made at run time. It is not counted as "
                          "set-up, but much of it may be compiling, which a warm-up would move too.",

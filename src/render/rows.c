@@ -4,9 +4,20 @@
 
 #include <inttypes.h>
 
+/* A name that every package has says nothing without its folder. */
+static const char *short_name(const char *path)
+{
+    const char *name = cs_basename(path);
+
+    if (name > path && (!strcmp(name, "__init__.py") || !strcmp(name, "__main__.py")))
+        for (name--; name > path && name[-1] != '/';)
+            name--;
+    return name;
+}
+
 char *cs_site_text(const json_t *site, bool full)
 {
-    const char *path = cs_text(site, cs_has(site, "file") ? "file" : "module"), *name = full ? path : cs_basename(path);
+    const char *path = cs_text(site, cs_has(site, "file") ? "file" : "module"), *name = full ? path : short_name(path);
 
     if (cs_has(site, "file"))
         return cs_format("%s:%" PRIu64, name, cs_count(site, "line"));

@@ -78,8 +78,8 @@ struct cs_note {
     enum cs_note_topic topic;
     const struct cs_key *key;
     struct cs_mean figures;
-    uint64_t saving_ns; /* these two are for the notes on `coldspot warm` */
-    struct cs_warm_gain gain;
+    uint64_t saving_ns;       /* of the notes on `coldspot warm` */
+    struct cs_warm_gain gain; /* of CS_NOTE_WARM */
 };
 
 /* Of one entry. Claims take its idle time first, and its busy time last. */

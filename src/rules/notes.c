@@ -29,8 +29,7 @@ static void suggest_warm_start(struct cs_diagnosis *diagnosis)
     if (ns >= CS_LEAST_WARM_NS && cs_ratio(ns, gain.startup_ns) >= CS_WARM_SHARE)
         *CS_PUSH(diagnosis->notes) = (struct cs_note){.topic = CS_NOTE_WARM, .saving_ns = ns, .gain = gain};
     if (gain.starting_ns >= CS_LEAST_WARM_NS && cs_ratio(ns + gain.starting_ns, gain.startup_ns) >= CS_WARM_SHARE)
-        *CS_PUSH(diagnosis->notes) =
-            (struct cs_note){.topic = CS_NOTE_WARM_CUDA, .saving_ns = gain.starting_ns, .gain = gain};
+        *CS_PUSH(diagnosis->notes) = (struct cs_note){.topic = CS_NOTE_WARM_CUDA, .saving_ns = gain.starting_ns};
 }
 
 static uint64_t before_new_code(const struct cs_model *model, const struct cs_entry *entry, const void *unused)

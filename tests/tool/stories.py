@@ -35,7 +35,7 @@ def training(new_shapes=0, plan_ns=100 * MS, step_ns=MS, imports_ns=0, line=40, 
 def everything(**options):
     """Has a row for each table."""
     process = training(new_shapes=8, **options)
-    process.copy(UP, PAGEABLE, 4 << 20, 400 * US)
+    process.copy(UP, PAGEABLE, 4 << 20, 200 * US)
     name = "_ZN2at6native13reduce_kernelIfEEvv"
     process.launch(name, 5 * MS, nested=[("cuModuleLoadData", "module", 4 * MS)], nvtx="epoch")
     return process.launch(name, nvtx="epoch").wait()

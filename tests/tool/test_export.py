@@ -65,7 +65,7 @@ def test_perfetto_loads_every_slice(each_trace, page):
 def test_chrome_has_calls_set_up_and_ranges(trace):
     events = slices(everything().write(trace))
     (copy,) = (event for event in events if event["name"] == "cudaMemcpyAsync")
-    assert (copy["dur"], copy["args"]) == (200, {"site": "/app/train.py:30", "bytes": 1 << 20})
+    assert (copy["dur"], copy["args"]) == (200, {"site": "/app/train.py:30", "bytes": 4 << 20})
     names = {(event["cat"], event["name"]) for event in events}
     assert {("NVTX", "epoch"), ("set-up", f"shape-churn: {conv(108)}"), ("init", "cuInit")} <= names
 
@@ -112,7 +112,7 @@ def test_the_manuals_queries(trace, tmp_path):
     by_line, copies = re.findall(r"```sql\n(.*?)```", MANUAL.read_text(), re.DOTALL)
     with database_of(everything().write(trace), tmp_path) as database:
         assert database.execute(by_line).fetchone() == ("/app/train.py", 40, "plan", 900)
-        assert database.execute(copies).fetchall() == [("/app/train.py", 30, "host-to-device", 1, 1 << 20)]
+        assert database.execute(copies).fetchall() == [("/app/train.py", 30, "host-to-device", 1, 4 << 20)]
 
 
 def test_a_database_is_replaced_whole_and_needs_a_file(trace, tmp_path):

@@ -74,6 +74,14 @@ def test_a_server(show):
     assert "Request 7 took" in page.inner_text("#requests")
 
 
+def test_shares_are_of_the_whole_run_and_a_packages_file_has_its_folder(show, trace):
+    stack = [("/env/lib/python3.12/site-packages/app/__main__.py", "<module>", 2)]
+    process = Process().host(9 * MS).start_cuda(line=stack).call("cudaMalloc", "alloc", 9 * MS, amount=8)
+    page = show(process.launch(line=stack).wait(762 * MS).write(trace))
+    assert "762 ms (76%)" in page.text_content("#overview")
+    assert "app/__main__.py:2" in page.text_content("#findings")
+
+
 def test_many_ranks(show, trace):
     for number in range(64):
         process = (

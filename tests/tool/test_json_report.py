@@ -54,7 +54,7 @@ def test_the_figures_of_a_known_run(trace):
     assert row["penalty_seconds"] == pytest.approx(0.1, rel=0.01)
     assert row["site"] == {"file": "/app/train.py", "line": 40, "function": "step"}
     (copy,) = document["transfers"]
-    assert (copy["direction"], copy["memory"], copy["bytes"]) == ("host-to-device", "pageable", 1 << 20)
+    assert (copy["direction"], copy["memory"], copy["bytes"]) == ("host-to-device", "pageable", 4 << 20)
     (churn,) = findings(document, "shape-churn")
     assert conv(108) in [document["configurations"][at]["description"] for at in churn["configurations"]]
     assert (document["startup"]["driver-init"], document["startup"]["context"]) == (0.1, 0.12)

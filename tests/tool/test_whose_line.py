@@ -164,3 +164,7 @@ def test_a_real_interpreter_runs_an_installed_package(trace, tmp_path):
     coldspot("run", "-o", trace, "--", sys.executable, "-m", "finder", env=env)
     (finding,) = findings(report(trace), "cold-start")
     assert (finding["site"]["line"], finding["stack"][0]["mine"]) == (3, True)
+
+
+def test_a_file_that_every_package_has_is_shown_with_its_folder(trace):
+    assert " app/__main__.py:2 " in coldspot("report", reading_back([TORCH, MAIN, RUNPY]).write(trace)).stdout

@@ -59,8 +59,7 @@ const legend = (entries, marks) =>
 const dot = (cx, cy, shade, tip, r = 5) => svg("circle", { cx, cy, r, fill: colour(shade), "fill-opacity": 0.8 }, svg("title", {}, tip));
 
 // parts: [name, seconds], each beginning where the one before ends.
-function waterfall(parts, title = "Where the start-up went") {
-  const total = parts.reduce((sum, [, seconds]) => sum + seconds, 0);
+function waterfall(parts, title = "Where the start-up went", total = parts.reduce((sum, [, seconds]) => sum + seconds, 0)) {
   const height = 24 * parts.length + 30;
   const x = linearScale(total, 130, WIDTH - 110);
   let start = 0;

@@ -9,7 +9,7 @@ const MORE_ROWS = 200;
 const basename = (path) => path.slice(path.lastIndexOf("/") + 1);
 function place(site) {
   if (!site) return "";
-  return site.file ? `${basename(site.file)}:${site.line}` : `${basename(site.module)}+0x${site.offset.toString(16)}`;
+  return site.file ? `${site.file.match(/[^/]*\/__(init|main)__\.py$/)?.[0] ?? basename(site.file)}:${site.line}` : `${basename(site.module)}+0x${site.offset.toString(16)}`;
 }
 // A kernel's namespaces would fill the column before its name began.
 const describe = (row) =>
@@ -72,7 +72,7 @@ function overview() {
     estimated && "Warm calls were kept only as summaries, so this is an estimate.",
     `The findings cover ${time(covered)} of ${time(seconds)}. Of the rest, ${time(gpu)} is the GPU at work.`,
   ];
-  return report.calls.length > 0 && seconds > 0 && section("overview", "Where the time went", about.filter(Boolean).join(" "), waterfall(shown, "Where the time went"));
+  return report.calls.length > 0 && seconds > 0 && section("overview", "Where the time went", about.filter(Boolean).join(" "), waterfall(shown, "Where the time went", seconds));
 }
 
 function spreadOf({ kind, processes, ranks, in_sequence: added, saving_spread: spread }) {
