@@ -14,7 +14,7 @@ static const struct cs_option options[] = {
      .has_letter = true},
     {.name = "light",
      .key = 'L',
-     .help = "cheap enough to stay on: all set-up, but only a sample of the warm launches"},
+     .help = "cheap enough to stay on: all set-up, but only a sample of the quick, warm calls"},
     {.name = "hash-transfers", .key = 'H', .help = "hash what is copied, to find bytes that cross the bus twice"},
     {.name = "gpu-time", .key = 'G', .help = "add the GPU's own times for kernels and copies, from CUPTI"},
     {.name = "max-size",
