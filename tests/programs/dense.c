@@ -90,6 +90,13 @@ static void wait_beneath(long unused)
     CHECK(cudaDeviceSynchronize());
 }
 
+static void upload_beneath(long device)
+{
+    static const char table[64];
+
+    CHECK(cudaMemcpy((void *)device, table, sizeof table, HOST_TO_DEVICE));
+}
+
 static jmp_buf escape;
 
 static void leave_beneath(long unused)
@@ -103,12 +110,13 @@ static void drop_out(void (*work)(long), long number, int size)
     CHECK(cudnnDropoutForward(work, number, &(struct tensor){{1, 1, size, size}}));
 }
 
-/* Nothing but a library's calls. A few are slow, a few wait, and one at the given moment has a new shape. */
+/* Nothing but a library's calls. A few are slow, wait or upload, and one at the given moment has a new shape. */
 static void library_calls(long moment)
 {
-    void *handle;
+    void *handle, *device;
 
     CHECK(cudnnCreate(&handle));
+    CHECK(cudaMalloc(&device, 64));
     CONVOLVE(handle, 32);
     drop_out(work_beneath, 0, 1);
     CHECK(cudaProfilerStart());
@@ -118,6 +126,8 @@ static void library_calls(long moment)
             drop_out(work_beneath, 300, 2);
         if (i % 5000 == 2499)
             drop_out(wait_beneath, 0, 3);
+        if (i % 5000 == 999)
+            drop_out(upload_beneath, (long)device, 4);
         if (i == moment)
             CONVOLVE(handle, RARE_SIZE); /* among the library's calls */
     }
@@ -167,6 +177,21 @@ static void rare_pauses(long ms)
         planted_ns += fake_now_ns() - start_ns;
     }
     launch(1000);
+    finish();
+}
+
+/* One launch of each request is of another kernel. */
+static void requests(long count)
+{
+    LAUNCH(&kernels[1]);
+    launch(ENOUGH_TO_THIN);
+    for (long i = 0; i < count; i++) {
+        fake_delay_ms(100);
+        CHECK(cudaDeviceSynchronize());
+        launch(200);
+        LAUNCH(&kernels[1]);
+        launch(200);
+    }
     finish();
 }
 
@@ -256,4 +281,5 @@ static void until_told(long launches)
 
 SCENARIOS(SCENARIO(periodic), SCENARIO(paced), SCENARIO(late_shape), SCENARIO(late_kernel), SCENARIO(rare_pauses),
           SCENARIO(read_back), SCENARIO(stall), SCENARIO(copies), SCENARIO(short_threads), SCENARIO(fork_late),
-          SCENARIO(until_told), SCENARIO(library_calls), SCENARIO(library_call_abandoned), SCENARIO(cheap_handles))
+          SCENARIO(until_told), SCENARIO(library_calls), SCENARIO(library_call_abandoned), SCENARIO(cheap_handles),
+          SCENARIO(requests))

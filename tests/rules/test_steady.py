@@ -173,9 +173,9 @@ def test_after_such_an_upload_the_gpu_is_idle(fold, trace):
 @pytest.mark.parametrize(("last_wait_ns", "expected"), [(300 * US, ["launch-bound"]), (20 * MS, [])])
 def test_one_slow_call_does_not_make_the_gpu_busy_for_a_whole_loop(last_wait_ns, expected, fold, trace):
     process = Process().start_cuda().launch(ns=5 * MS).wait()
-    for _ in range(30_000):
-        process.launch().host(16 * US)
-    document = report(process.host(2 * MS).wait(last_wait_ns).write(trace, fold=fold))
+    for _ in range(40_000):
+        process.launch().host(2 * US)
+    document = report(process.host(1400 * US).wait(last_wait_ns).write(trace, fold=fold))
     assert problems(document) == expected
 
 

@@ -96,14 +96,10 @@ def test_a_kernel_that_an_unseen_launch_loads_is_found_with_its_line(moment, tra
 def test_a_librarys_calls_are_sampled_unless_they_stand_out(moment, trace):
     document, _ = run(trace, "library_calls", moment)
     by_size = {name.split("x")[-1]: count for name, count in kernels(document).items() if "dropout" in name}
-    assert by_size == {"1": pytest.approx(500_000, rel=0.02), "2": 100, "3": 100}
-    assert "cudaLaunchKernel" not in calls(document)
+    assert by_size == {"1": pytest.approx(500_000, rel=0.02), "2": 100, "3": 100, "4": 100}
+    assert document["processes"][0]["calls_estimated"] and "cudaLaunchKernel" not in calls(document)
     (late,) = (row for row in document["processes"][0]["cold_after_warmup"] if "777" in row["description"])
     assert late["seconds"] >= 0.012 and late["site"]["line"] == line_of(SOURCE, "among the library's calls")
-
-
-def test_a_librarys_calls_are_sampled_in_a_loop_of_nothing_else(trace):
-    assert run(trace, "library_calls", -1)[0]["processes"][0]["calls_estimated"]
 
 
 def test_a_librarys_call_that_never_returns_spoils_no_count(trace):
@@ -131,6 +127,12 @@ def test_rare_pauses_are_neither_lost_nor_multiplied(trace):
     document, planted = run(trace, "rare_pauses", 200)
     (finding,) = findings(document, "host-bound")
     assert finding["cost_seconds"] == pytest.approx(planted, rel=0.2)
+
+
+@at_full_speed
+def test_a_request_after_a_pause_is_sampled_like_any_other(trace):
+    """Were each watched in full, the rare kernel would be counted exactly. In a window it counts for dozens."""
+    assert kernels(run(trace, "requests", 5)[0])["b"] != 1 + 5
 
 
 @at_full_speed
