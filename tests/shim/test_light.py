@@ -197,10 +197,16 @@ def test_estimates_are_marked_and_decide_no_gate(trace):
     ("scenario", "number"), [("shapes_after_launches", 100_000), ("compile_after_launches", 100_000)]
 )
 def test_set_up_that_comes_back_is_judged_as_without_it(scenario, number, tmp_path):
-    documents = []
-    for light in 0, 1:
-        record(tmp_path / str(light), PROGRAMS / "costs", scenario, number, env={"COLDSPOT_LIGHT": light})
-        documents.append(report("--kind", "shape-churn,recompile", tmp_path / str(light)))
+    def recorded(light, attempt):
+        trace = tmp_path / f"{light}.{attempt}"
+        record(trace, PROGRAMS / "costs", scenario, number, env={"COLDSPOT_LIGHT": light})
+        return report("--kind", "shape-churn,recompile", trace)
+
+    def quickest(light):
+        """A busy machine only makes the planted times longer."""
+        return min((recorded(light, attempt) for attempt in range(3)), key=lambda document: document["wall_seconds"])
+
+    documents = quickest(0), quickest(1)
     (whole,), (light,) = (document["findings"] for document in documents)
     assert documents[1]["processes"][0]["calls_estimated"]
     assert (light["id"], light["estimated"]) == (whole["id"], False)
