@@ -6,7 +6,7 @@ import os
 import sys
 from pathlib import Path
 
-# Many short runs say more than a few long ones, since processes differ for their whole lives.
+# Of each whole workload: about half a second, so that a round is over before the machine's speed has drifted far.
 SHARES = {"tiny_ops": 0.25, "per_sample": 0.2, "small_lstm": 0.3}
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests/workloads"))
