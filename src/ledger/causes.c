@@ -112,7 +112,9 @@ const struct cs_folded *cs_break_down_folded(const struct cs_trace *trace, const
 uint64_t cs_disk_ns(const struct cs_step *step)
 {
     const struct cs_event *usage = &step->usage;
-    double most_ns = (double)usage->major_faults * NS_PER_FAULT + (double)usage->read_bytes * NS_PER_BYTE;
+    /* Among folded calls, the faults may date from the trace's own growth, which reads nothing. */
+    uint64_t faults = step->is_among_folded && !usage->read_bytes ? 0 : usage->major_faults;
+    double most_ns = (double)faults * NS_PER_FAULT + (double)usage->read_bytes * NS_PER_BYTE;
 
     return MIN(cs_excess(step->event.call.duration_ns, usage->cpu_ns), cs_whole(most_ns));
 }
