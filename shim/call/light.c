@@ -48,7 +48,7 @@ static __attribute__((noinline)) void record_watched(struct cs_call *call)
     cs_windows_resume(thread->lane, thread->awaits_work);
 }
 
-CS_HOT void cs_light_record(struct cs_call *call)
+CS_HOT __attribute__((noinline)) void cs_light_record(struct cs_call *call)
 {
     struct cs_lane *lane = call->thread->lane;
 

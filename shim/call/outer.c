@@ -198,13 +198,12 @@ static CS_HOT uint32_t record_any(struct cs_call *call)
 static CS_INLINE void record_launch(struct cs_call *call)
 {
     struct cs_known *known = &call->thread->known;
-    uint64_t sum = stir_site(call);
+    uint64_t site = stir_site(call), sum = cs_stir(cs_stir(0, cs_kernel_epoch()), call->context);
 
-    sum = cs_stir(sum, call->context);
     cs_decode_launch_stream(call);
     sum = cs_stir(cs_stir(sum, (uintptr_t)call->slot), call->key.stream);
     sum = cs_stir(cs_stir(sum, cs_argument(call, CS_ARG_FUNC)), (uintptr_t)call->function);
-    uint64_t fingerprint = cs_mix(sum, cs_kernel_epoch());
+    uint64_t fingerprint = cs_mix(sum, site); /* two chains, which the processor works on side by side */
     uint32_t id = cs_known_get(known, fingerprint);
     if (CS_RARELY(!id)) {
         id = record_any(call);
@@ -231,7 +230,8 @@ static CS_HOT void record_bare(struct cs_call *call)
     put(call, id, false);
 }
 
-CS_HOT void cs_call_record(struct cs_call *call)
+/* The linker inlines it into both of its callers. */
+extern CS_INLINE void cs_call_record(struct cs_call *call)
 {
     bool is_plain = !call->key.status && !call->has_nested;
 

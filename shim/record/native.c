@@ -97,7 +97,8 @@ uint32_t cs_native_caller(uintptr_t address)
 /* Two ways, so that two hot stacks that meet in one slot do not evict each other for ever. */
 static struct step *find_step(struct cs_stack_cache *cache, uint64_t hash)
 {
-    struct step *first = &cache->steps[hash % CACHE_STEPS], *second = &cache->steps[(hash >> 16) % CACHE_STEPS];
+    struct step *first = &cache->steps[(uint32_t)hash / (UINT32_MAX / CACHE_STEPS + 1)],
+                *second = &cache->steps[(hash >> 8) % CACHE_STEPS];
 
     if (first->check == (uint32_t)(hash >> 32))
         return first;
@@ -140,7 +141,7 @@ static uint32_t learn(struct cs_stack_cache *cache, const uintptr_t *return_slot
     count = find_slots(frames, count, slots);
     uint32_t id = define_stack(frames, count);
     for (unsigned i = 0; i < count; i++) {
-        hash = cs_mix(hash, *slots[i]);
+        hash = cs_stir(hash, *slots[i]);
         uint32_t next = i + 1 < count ? (uint32_t)(slots[i + 1] - return_slot) : LAST_STEP | id;
         *find_step(cache, hash) = (struct step){(uint32_t)(hash >> 32), next};
     }
@@ -161,7 +162,7 @@ uint32_t cs_native_stack(struct cs_stack_cache **cache, const uintptr_t *return_
         (*cache)->created_ns = cs_now_ns();
     }
     for (uint32_t word = 0;;) {
-        hash = cs_mix(hash, return_slot[word]);
+        hash = cs_stir(hash, return_slot[word]);
         const struct step *step = find_step(*cache, hash);
         if (step->check != (uint32_t)(hash >> 32) || step->next <= word)
             return learn(*cache, return_slot, root, spent_ns);

@@ -110,7 +110,7 @@ static CS_INLINE const void *code_of(const struct cs_python_layout *layout, cons
     return CS_RARELY(!code || FIELD(const void *, code, layout->object.type) != interpreter.code_type) ? NULL : code;
 }
 
-CS_HOT uint64_t cs_python_fingerprint(void)
+static CS_HOT uint64_t fingerprint_frames(void)
 {
     const struct cs_python_layout *layout = &interpreter.layout;
     const void *frame = innermost_frame(layout);
@@ -127,6 +127,12 @@ CS_HOT uint64_t cs_python_fingerprint(void)
         left--;
     }
     return hash;
+}
+
+/* It is inlined, so a program without Python makes no call. */
+uint64_t cs_python_fingerprint(void)
+{
+    return __atomic_load_n(&known, __ATOMIC_RELAXED) ? fingerprint_frames() : 0;
 }
 
 static const char *bytecode_of(const struct cs_python_layout *layout, const void *frame, const void *code)

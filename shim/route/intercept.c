@@ -67,17 +67,28 @@ static CS_INLINE void look_before(struct cs_call *call, unsigned depth)
 
 static CS_INLINE void start(struct cs_thread *thread, unsigned depth, struct cs_call *call)
 {
-    bool is_glance = !depth && CS_RARELY(thread->lane->windows.is_on) && cs_light_begin(call);
-
-    if (!is_glance)
-        look_before(call, depth);
+    look_before(call, depth);
     call->start_ns = cs_ticker_now(&thread->ticker);
-    if (is_glance)
-        cs_lane_set_running(thread->lane, __atomic_load_n(&call->slot->api_id, __ATOMIC_RELAXED), call->start_ns);
-    else if (!depth)
+    if (!depth)
         cs_call_begin(call);
     thread->depth = depth + 1;
     cs_set_busy(thread, false);
+}
+
+static CS_HOT struct cs_target enter_lightly(struct cs_slot *slot, struct cs_registers *registers,
+                                             struct cs_thread *thread)
+{
+    struct cs_call *call = push(thread, 0, slot, registers);
+
+    if (!cs_light_begin(call)) {
+        start(thread, 0, call);
+        return call_real(slot);
+    }
+    call->start_ns = cs_ticker_now(&thread->ticker);
+    cs_lane_set_running(thread->lane, __atomic_load_n(&slot->api_id, __ATOMIC_RELAXED), call->start_ns);
+    thread->depth = 1;
+    cs_set_busy(thread, false);
+    return call_real(slot);
 }
 
 static void open_call(struct cs_thread *thread, struct cs_slot *slot, struct cs_registers *registers)
@@ -85,7 +96,9 @@ static void open_call(struct cs_thread *thread, struct cs_slot *slot, struct cs_
     cs_load_settle(&registers->return_address, false);
     while (thread->depth && !is_open(&thread->calls[thread->depth - 1], registers))
         thread->depth--;
-    if (thread->depth < CS_MAX_DEPTH)
+    if (!thread->depth && thread->is_light)
+        enter_lightly(slot, registers, thread);
+    else if (thread->depth < CS_MAX_DEPTH)
         start(thread, thread->depth, push(thread, thread->depth, slot, registers));
 }
 
@@ -153,7 +166,8 @@ CS_HOT struct cs_target cs_enter(struct cs_slot *slot, struct cs_registers *regi
                   cs_open_load.return_slot))
         return enter_any(slot, registers);
     if (!thread->depth)
-        return enter_outermost(slot, registers, thread);
+        return CS_RARELY(thread->is_light) ? enter_lightly(slot, registers, thread)
+                                           : enter_outermost(slot, registers, thread);
     struct cs_call *parent = &thread->calls[thread->depth - 1];
     if (CS_RARELY(!is_open(parent, registers)))
         return enter_any(slot, registers);
@@ -210,7 +224,7 @@ CS_HOT uint64_t cs_leave(uint64_t result, const struct cs_registers *registers)
     bool is_foreign = CS_RARELY(loader_was_at_work) && !settle(call);
     thread->depth = (unsigned)(call - thread->calls);
     call->key.status = cs_has_trait(call, CS_TRAIT_VALUE) ? 0 : (uint32_t)result;
-    if (!is_foreign && !thread->depth && CS_RARELY(thread->lane->windows.is_on))
+    if (!is_foreign && !thread->depth && CS_RARELY(thread->is_light))
         cs_light_record(call);
     else if (!is_foreign && !thread->depth)
         cs_call_record(call);

@@ -169,6 +169,7 @@ struct cs_thread *cs_thread_begin(void)
         if (thread->lane) {
             if (cs_settings.light && !thread->lane->windows.is_on)
                 cs_windows_start(&thread->lane->windows, thread->lane->last_end_ns);
+            thread->is_light = cs_settings.light;
             thread->is_autograd = cs_starts_with(name, "pt_autograd");
             thread->error = &errno;
             cs_python_detect();

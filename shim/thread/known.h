@@ -13,12 +13,6 @@ struct cs_known {
     uint64_t sets[CS_KNOWN_SETS][2];
 };
 
-/* A cheaper step than cs_mix, for addresses and small numbers. A chain of them ends in one cs_mix. */
-static CS_INLINE uint64_t cs_stir(uint64_t sum, uint64_t value)
-{
-    return (sum + value) * 0x9e3779b97f4a7c15ULL;
-}
-
 /* 0 if it is not known. */
 static CS_INLINE uint32_t cs_known_get(const struct cs_known *known, uint64_t fingerprint)
 {

@@ -46,6 +46,7 @@ struct cs_thread {
     int *error; /* its errno */
     unsigned depth;
     bool busy;
+    bool is_light;
     bool is_autograd;
     bool awaits_work; /* its latest cold call has been followed by none */
     uint64_t last_end_ns;

@@ -51,6 +51,13 @@ static inline uint64_t cs_mix(uint64_t hash, uint64_t value)
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
+/* A cheaper step than cs_mix, for addresses and small numbers. Only its upper bits are well spread, so a chain of
+ * them mostly ends in one cs_mix. */
+static CS_INLINE uint64_t cs_stir(uint64_t sum, uint64_t value)
+{
+    return (sum + value) * 0x9e3779b97f4a7c15ULL;
+}
+
 static inline uint64_t cs_mix_text(uint64_t hash, const char *text)
 {
     for (; *text; text++)

@@ -74,10 +74,13 @@
     .hidden capture
     .hidden cs_calls_to_pass
 FUNCTION(capture)
+    cmpb $CS_WAY_FLOATS, CS_SLOT_WAY(%r11)
+    jb .Ltimed
+    je capture_with_floats
     movq cs_calls_to_pass@gottpoff(%rip), %r10
     cmpb $CS_WAY_PASSABLE, CS_SLOT_WAY(%r11)
     je .Lpassable
-    jb .Lseldom
+    jb .Lbeneath
     cmpq $CS_MOST_PASSED_BYTES, %rdx
     ja .Ltimed
     cmpb $CS_WAY_IF_SMALL, CS_SLOT_WAY(%r11)
@@ -89,10 +92,7 @@ FUNCTION(capture)
     js .Ltimed
 .Lpass:
     jmp *CS_SLOT_REAL(%r11)
-.Lseldom:
-    cmpb $CS_WAY_FLOATS, CS_SLOT_WAY(%r11)
-    jb .Ltimed
-    je capture_with_floats
+.Lbeneath:
     cmpq $CS_MOST_TO_PASS, %fs:(%r10)
     jg .Lpass
 .Ltimed:
