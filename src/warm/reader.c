@@ -22,6 +22,8 @@ struct reading {
     CS_VECTOR(struct cs_planned_read) pieces;
     size_t taken;
     size_t misses;
+    uint64_t bytes;
+    uint64_t missed_bytes;
     bool *is_stale;
 };
 
@@ -102,8 +104,10 @@ static bool read_next(struct reader *reader)
 
     if (next >= reading->pieces.count)
         return false;
-    if (read_piece(reader, &reading->pieces.items[next]))
+    if (read_piece(reader, &reading->pieces.items[next])) {
         __atomic_fetch_add(&reading->misses, 1, __ATOMIC_RELAXED);
+        __atomic_fetch_add(&reading->missed_bytes, reading->pieces.items[next].length, __ATOMIC_RELAXED);
+    }
     return true;
 }
 
@@ -120,11 +124,11 @@ static void cut_into_pieces(struct reading *reading, uint64_t most_bytes)
         uint64_t done = 0;
         do {
             uint64_t length = MIN(read->length - done, PIECE_BYTES);
-            if (length > most_bytes)
+            if (length > most_bytes - reading->bytes)
                 return;
             *CS_PUSH(reading->pieces) =
                 (struct cs_planned_read){.file = read->file, .offset = read->offset + done, .length = length};
-            most_bytes -= length;
+            reading->bytes += length;
             done += length;
         } while (done < read->length);
     }
@@ -133,25 +137,23 @@ static void cut_into_pieces(struct reading *reading, uint64_t most_bytes)
 static struct cs_stale_files count_stale(const struct reading *reading)
 {
     struct cs_stale_files stale = {0};
-    uint64_t all_bytes = 0, stale_bytes = 0;
+    uint64_t stale_bytes = 0;
     int64_t largest = INT64_MIN;
 
-    CS_EACH(piece, reading->pieces) {
-        all_bytes += piece->length;
+    CS_EACH(piece, reading->pieces)
         stale_bytes += reading->is_stale[piece->file] ? piece->length : 0;
-    }
     CS_EACH(file, reading->reads->files)
         if (reading->is_stale[file - reading->reads->files.items]) {
             stale.count++;
             stale.largest = file->size > largest ? file->path : stale.largest;
             largest = MAX(largest, file->size);
         }
-    stale.are_many = (double)stale_bytes > STALE_SHARE * (double)all_bytes ||
+    stale.are_many = (double)stale_bytes > STALE_SHARE * (double)reading->bytes ||
                      (double)stale.count > STALE_SHARE * (double)reading->reads->files.count;
     return stale;
 }
 
-struct cs_stale_files cs_read_ahead(const struct cs_reads *reads, uint64_t most_bytes)
+struct cs_read_ahead cs_read_ahead(const struct cs_reads *reads, uint64_t most_bytes)
 {
     struct reading reading = {.reads = reads, .is_stale = cs_alloc(reads->files.count, sizeof(bool))};
     struct reader readers[THREADS];
@@ -171,8 +173,8 @@ struct cs_stale_files cs_read_ahead(const struct cs_reads *reads, uint64_t most_
             close(readers[i].descriptor);
         free(readers[i].buffer);
     }
-    struct cs_stale_files stale = count_stale(&reading);
+    struct cs_read_ahead done = {count_stale(&reading), reading.bytes, reading.missed_bytes, running};
     free(reading.pieces.items);
     free(reading.is_stale);
-    return stale;
+    return done;
 }

@@ -10,4 +10,11 @@ struct cs_stale_files {
     bool are_many; /* enough to slow the start */
 };
 
-struct cs_stale_files cs_read_ahead(const struct cs_reads *reads, uint64_t most_bytes);
+struct cs_read_ahead {
+    struct cs_stale_files stale;
+    uint64_t bytes;
+    uint64_t missed_bytes; /* that were not in the page cache */
+    size_t threads;
+};
+
+struct cs_read_ahead cs_read_ahead(const struct cs_reads *reads, uint64_t most_bytes);

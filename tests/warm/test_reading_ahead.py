@@ -146,3 +146,16 @@ def test_a_pipe_in_a_files_place_is_not_opened(here, plan, weights):
     weights.unlink()
     os.mkfifo(weights)
     here.warm(plan, "timeout", "1", "sh", "-c", ': >"$0"', weights, status=124)
+
+
+def test_debugging_says_how_much_came_from_the_disk(here, plan, cold_weights):
+    def megabytes_from_disk():
+        said = here.warm(plan, *command, env={"COLDSPOT_WARM_DEBUG": 1}).stderr
+        amount, unit = re.search(r"read ahead in .*: ([\d.]+) (\w+) of the plan's", said).groups()
+        return float(amount) if unit.startswith("M") else 0
+
+    command = "sh", "-c", f"sleep 1; cat {cold_weights} >/dev/null"
+    here.warm(plan, *command)
+    evict(cold_weights)
+    assert 56 <= megabytes_from_disk() <= 72
+    assert megabytes_from_disk() < 32

@@ -5,11 +5,11 @@ import signal
 import tempfile
 from pathlib import Path
 
-from . import gpu, host, sampler, warm
+from . import gpu, host, paired, sampler, warm
 from .common import SHIM
 
 LOOPS = ["tiny_ops", "per_sample", "small_lstm"]
-GPU_PARTS = ["start", *LOOPS, "resnet", "sampler", "warm"]
+GPU_PARTS = ["start", *LOOPS, "paired", "resnet", "sampler", "warm"]
 
 
 def main() -> None:
@@ -45,6 +45,8 @@ def main() -> None:
                 sampler.on_the_gpu(arguments.rounds, Path(scratch))
             elif part == "warm":
                 warm.measure(arguments.start or [], arguments.rounds, not arguments.only_fresh, Path(scratch))
+            elif part == "paired":
+                paired.measure(LOOPS, arguments.rounds, Path(scratch))
             elif part == "start":
                 gpu.start_up(arguments.rounds, Path(scratch))
             elif part == "resnet":

@@ -22,6 +22,13 @@ MOST_STARTING_SECONDS = 60.0
 MOST_SECONDS = 20.0
 
 
+def keep_to_one_core(pid: int) -> None:
+    core = max(os.sched_getaffinity(0))
+    for thread in Path(f"/proc/{pid}/task").iterdir():
+        with contextlib.suppress(OSError):
+            os.sched_setaffinity(int(thread.name), [core])
+
+
 class Worker:
     """A process that has warmed up, and runs one of its workloads when asked. It is spoken to through named pipes,
     since a peer that wraps it may keep its standard streams."""
@@ -33,8 +40,8 @@ class Worker:
         for name in ("requests", "answers"):
             os.mkfifo(pipes / name)
         self.requests, self.answers = (os.open(pipes / name, os.O_RDWR) for name in ("requests", "answers"))
-        command, quiet = [*wrapper, sys.executable, HERE / "worker.py", cases, pipes, *mode], subprocess.DEVNULL
-        self.process = subprocess.Popen(command, env={**os.environ, **env}, stdin=quiet, stdout=quiet)
+        command, quiet = [*wrapper, sys.executable, "-m", "benchmark.worker", cases, pipes, *mode], subprocess.DEVNULL
+        self.process = subprocess.Popen(command, cwd=HERE.parent, env={**os.environ, **env}, stdin=quiet, stdout=quiet)
         self.pid = self.process.pid  # of the Python process, once that has told it
 
     def answer(self, most_seconds: float) -> bytes:
@@ -45,9 +52,7 @@ class Worker:
             if time.monotonic() > deadline or self.process.poll() is not None:
                 return False
         self.pid = int(pid)
-        for thread in Path(f"/proc/{self.pid}/task").iterdir():
-            with contextlib.suppress(OSError):
-                os.sched_setaffinity(int(thread.name), [max(os.sched_getaffinity(0))])
+        keep_to_one_core(self.pid)
         return True
 
     def begin(self, case: str) -> None:

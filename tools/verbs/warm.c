@@ -1,4 +1,5 @@
 /* Whatever is wrong with a plan, the program still runs. */
+#include "format/clock.h"
 #include "launch.h"
 #include "record/settings.h"
 #include "sampler/helper.h"
@@ -64,8 +65,15 @@ static pid_t fork_helper(void)
 
 static void read_ahead(const struct cs_reads *reads, const char *directory)
 {
-    struct cs_stale_files stale = cs_read_ahead(reads, cs_free_memory_bytes() / PARTS_OF_FREE_MEMORY);
+    const char *debugging = getenv("COLDSPOT_WARM_DEBUG");
+    uint64_t start_ns = cs_now_ns();
+    struct cs_read_ahead done = cs_read_ahead(reads, cs_free_memory_bytes() / PARTS_OF_FREE_MEMORY);
+    struct cs_stale_files stale = done.stale;
 
+    if (debugging && !strcmp(debugging, "1"))
+        cs_warn("read ahead in %s, with %zu thread%s: %s of the plan's %s had to come from the disk",
+                CS_TIME(cs_now_ns() - start_ns), done.threads, CS_PLURAL(done.threads), CS_BYTES(done.missed_bytes),
+                CS_BYTES(done.bytes));
     if (stale.are_many)
         cs_warn("the plan in %s is stale: %s file%s changed or went, such as %s; " CS_REMAKE_PLAN, directory,
                 CS_NUMBER(stale.count), CS_PLURAL(stale.count), stale.largest);

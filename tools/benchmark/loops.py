@@ -1,0 +1,23 @@
+"""The PyTorch workloads, as a worker holds them."""
+
+import ctypes
+import importlib
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests/workloads"))
+cases = importlib.import_module("torch_cases")
+
+
+def pass_the_start_up() -> None:
+    """--light records a thread's first 16,384 calls in full. These need no GPU, for which many workers would queue."""
+    ask = ctypes.CDLL("libcudnn.so.9").cudnnGetVersion
+
+    def make_calls(_: object = None) -> None:
+        for _ in range(25_000):
+            ask()
+
+    x = cases.torch.ones(1, device="cuda", requires_grad=True)
+    x.register_hook(make_calls)  # on autograd's thread
+    x.sum().backward()
+    make_calls()
