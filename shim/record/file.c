@@ -18,6 +18,8 @@
 #define MADV_POPULATE_WRITE 23
 #endif
 
+#define SPARE_BYTES (1U << 20)
+
 /* No descriptor stays open, since the program may close and reuse any. The file is opened anew for each chunk. */
 static struct {
     char path[PATH_MAX];
@@ -228,15 +230,23 @@ static int reopen_and_extend(uint32_t bytes, void **mapping)
 }
 
 /* The totals are the last resort, so their room is set aside from the start. */
+static uint64_t sixteenths(unsigned count)
+{
+    return (file.max_bytes - CS_TOTALS_BYTES) / CS_PRIORITY_SUMMARY * count;
+}
+
+bool cs_file_has_summaries_to_spare(void)
+{
+    return file.summary_bytes + SPARE_BYTES <= sixteenths(1);
+}
+
 static bool has_room(enum cs_chunk_kind kind, uint32_t bytes, enum cs_priority priority)
 {
-    uint64_t sixteenth = (file.max_bytes - CS_TOTALS_BYTES) / CS_PRIORITY_SUMMARY;
-
     if (kind == CS_CHUNK_TOTALS)
         return true;
     if (kind == CS_CHUNK_SUMMARIES)
-        return file.summary_bytes + bytes <= sixteenth * (CS_PRIORITY_SUMMARY - CS_PRIORITY_VITAL);
-    return file.bytes - file.summary_bytes - file.totals_bytes + bytes <= sixteenth * priority;
+        return file.summary_bytes + bytes <= sixteenths(CS_PRIORITY_SUMMARY - CS_PRIORITY_VITAL);
+    return file.bytes - file.summary_bytes - file.totals_bytes + bytes <= sixteenths(priority);
 }
 
 struct cs_chunk *cs_file_add_chunk(enum cs_chunk_kind kind, uint32_t lane, uint32_t bytes, enum cs_priority priority)

@@ -23,6 +23,7 @@ void cs_unlock(void);
 /* With the lock held. */
 int cs_file_create(const struct cs_settings *settings, uint64_t start_ns, uint64_t origin_ns);
 struct cs_chunk *cs_file_add_chunk(enum cs_chunk_kind kind, uint32_t lane, uint32_t bytes, enum cs_priority priority);
+bool cs_file_has_summaries_to_spare(void); /* far more room for them than is in use */
 
 /* NULL until the file exists. */
 struct cs_file_header *cs_file_header(void);

@@ -7,6 +7,7 @@
 
 #define MAX_CHUNKS 32
 #define LARGEST_CHUNK_BYTES (16 * CS_BLOCK_BYTES)
+#define WINDOWS_A_CHUNK 8
 #define TOTAL_ROWS ((CS_TOTALS_BYTES - sizeof(struct cs_chunk)) / sizeof(struct cs_total))
 
 /* Open addressing, with more slots than MAX_CHUNKS can hold summaries. */
@@ -82,10 +83,13 @@ static void count_in_total(const struct cs_timed_call *call, uint64_t weight)
     __atomic_fetch_add(&total->total_ns, weight * call->duration_ns, __ATOMIC_RELAXED);
 }
 
-static struct cs_chunk *add_chunk(uint32_t lane, uint32_t bytes)
+/* Growing the file takes up to a millisecond or two, so while there is room to spare it grows for several windows. */
+static struct cs_chunk *add_chunk(uint32_t lane, size_t needed_bytes)
 {
     cs_lock();
-    struct cs_chunk *chunk = cs_file_add_chunk(CS_CHUNK_SUMMARIES, lane, bytes, CS_PRIORITY_SUMMARY);
+    size_t bytes = needed_bytes * (cs_file_has_summaries_to_spare() ? WINDOWS_A_CHUNK : 1) + sizeof(struct cs_chunk);
+    bytes = MIN(roundup(bytes, CS_BLOCK_BYTES), LARGEST_CHUNK_BYTES);
+    struct cs_chunk *chunk = cs_file_add_chunk(CS_CHUNK_SUMMARIES, lane, (uint32_t)bytes, CS_PRIORITY_SUMMARY);
     cs_unlock();
     return chunk;
 }
@@ -121,7 +125,7 @@ static void turn_window(struct cs_folder *folder, unsigned window)
     if (cs_chunk_room(chunk) >= bytes)
         folder->chunk_count--;
     else
-        chunk = add_chunk(folder->lane, MIN(roundup(bytes + sizeof *chunk, CS_BLOCK_BYTES), LARGEST_CHUNK_BYTES));
+        chunk = add_chunk(folder->lane, bytes);
     if (!chunk) {
         folder->last_window = true;
         return;
@@ -151,7 +155,7 @@ static CS_COLD struct cs_summary *add_summary(struct cs_folder *folder, struct i
     if (cs_chunk_room(chunk) < sizeof(struct cs_summary)) {
         if (folder->last_window || folder->chunk_count == MAX_CHUNKS)
             return NULL;
-        chunk = add_chunk(folder->lane, MIN((folder->chunk_count + 1) * CS_BLOCK_BYTES, LARGEST_CHUNK_BYTES));
+        chunk = add_chunk(folder->lane, (folder->chunk_count + 1) * CS_BLOCK_BYTES - sizeof *chunk);
         folder->last_window = !chunk;
         if (!chunk)
             return NULL;

@@ -3,13 +3,9 @@
 #include "base/words.h"
 #include "host/sums.h"
 
-/* Of the waits for the disk. The reader does not get ahead of them all. */
-#define SHARE_READ_AHEAD 0.75
-
 struct predicting {
     struct cs_model *model;
     struct cs_warm_gain gain;
-    uint64_t disk_ns;
     uint64_t lead_ns; /* before the first CUDA call */
 };
 
@@ -34,7 +30,7 @@ static void add_moment(const struct cs_moment *moment, uint64_t ns, void *data)
     if (miss && !was_set(predicting->model, miss->variables))
         predicting->gain.compiling_ns += ns;
     else if (moment->is_on_disk && moment->detail != CS_WRITING_WEIGHTS)
-        predicting->disk_ns += ns;
+        predicting->gain.reading_ns += ns;
 }
 
 /* NVRTC is called whether or not the driver's cache has the answer. CuPy calls it only if its own has not. */
@@ -61,13 +57,15 @@ static void add_setup(struct predicting *predicting, const struct cs_entry *entr
     enum cs_cause cause = entry->heading.cause;
 
     if (cause == CS_CAUSE_DISK)
-        predicting->disk_ns += entry->ns;
+        predicting->gain.reading_ns += entry->ns;
     else if (would_be_cached(predicting->model, cause))
         predicting->gain.compiling_ns += entry->ns;
     else if (would_be_done_early(cause) && cs_group_of(predicting->model, entry)->recurrence == CS_ONCE)
         predicting->gain.starting_ns += entry->ns;
 }
 
+/* Every wait for the disk counts. The reader misses a few, but it also takes over the kernel's work of filling the page
+ * cache, which is not counted. */
 struct cs_warm_gain cs_predict_warm_start(struct cs_model *model)
 {
     struct predicting predicting = {.model = model};
@@ -84,7 +82,6 @@ struct cs_warm_gain cs_predict_warm_start(struct cs_model *model)
             add_setup(&predicting, entry);
         cs_each_moment(&model->host, entry, entry->ns, add_moment, &predicting);
     }
-    gain->reading_ns = cs_whole((double)predicting.disk_ns * SHARE_READ_AHEAD);
     gain->starting_ns = MIN(gain->starting_ns, predicting.lead_ns);
     return *gain;
 }

@@ -1,5 +1,6 @@
 #include "warm/bytecode.h"
 
+#include "format/clock.h"
 #include "warm/caches.h"
 
 #include <fcntl.h>
@@ -24,8 +25,26 @@ char *cs_source_of_bytecode(const char *path)
     return cs_format("%.*s/%.*s.py", parent_length, path, (int)strcspn(name, "."), name);
 }
 
+/* PEP 552. An image whose builder resets the files' dates has bytecode that Python reads, and then throws away. */
+static bool had_bytecode(const struct cs_imports_seen *imports, const char *path, const struct stat *source)
+{
+    struct {
+        uint32_t magic, is_by_hash, source_date, source_bytes;
+    } header;
+    struct stat status;
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+    if (descriptor < 0)
+        return false;
+    bool is_old = read(descriptor, &header, sizeof header) == sizeof header && !fstat(descriptor, &status) &&
+                  cs_timespec_ns(status.st_ctim) < imports->began_epoch_ns;
+    close(descriptor);
+    return is_old && (header.is_by_hash || (header.source_date == (uint32_t)source->st_mtime &&
+                                            header.source_bytes == (uint32_t)source->st_size));
+}
+
 /* A program that only embeds Python cannot be asked to compile, and a second interpreter's modules are left out. */
-void cs_note_import(struct cs_imports_seen *imports, const char *executable, const char *source, bool had_bytecode)
+void cs_note_import(struct cs_imports_seen *imports, const char *executable, const char *source, const char *bytecode)
 {
     struct stat status;
 
@@ -36,7 +55,7 @@ void cs_note_import(struct cs_imports_seen *imports, const char *executable, con
     char **known = CS_ROW_FOR(&imports->by_path, cs_mix_text(0, source), imports->sources);
     if (!*known) {
         *known = cs_copy(source);
-        imports->uncompiled_bytes += had_bytecode ? 0 : (uint64_t)status.st_size;
+        imports->uncompiled_bytes += had_bytecode(imports, bytecode, &status) ? 0 : (uint64_t)status.st_size;
     }
 }
 

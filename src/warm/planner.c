@@ -80,7 +80,7 @@ static void take_entry(struct planner *planner, const struct cs_journal_entry *e
     process->has_ended = false;
     if (source) {
         cs_note_reading(&planner->usage, source, 0, 0); /* Python looks at its date */
-        cs_note_import(&planner->imports, process->executable, source, entry->kind != CS_BYTECODE_MISSING);
+        cs_note_import(&planner->imports, process->executable, source, path);
         free(source);
     }
     if (entry->kind == CS_PROCESS_BEGAN) {
@@ -158,7 +158,7 @@ char *cs_make_plan(struct cs_journal *journal, struct cs_planning *planning)
 {
     const char *caches = planning->caches;
     struct cs_cuda_plan *cuda = planning->recording.directory ? &planning->cuda : NULL;
-    struct planner planner = {.journal = journal, .caches = caches};
+    struct planner planner = {.journal = journal, .caches = caches, .imports.began_epoch_ns = planning->began_epoch_ns};
     struct cs_reads reads = {0};
     char *problem = NULL;
 

@@ -40,6 +40,16 @@ static void periodic(long period)
     finish();
 }
 
+static void many_streams(long streams)
+{
+    EXPECT(streams > 0);
+    for (long i = 0; i < 500000; i++) {
+        work_on_host(1);
+        LAUNCH_ON((void *)(0x10000 + 64 * (i % streams)), kernels, 0);
+    }
+    finish();
+}
+
 /* By the processor's time, since a turn that another program takes is a pause, and no part of the launches' cost. */
 static void paced(long us)
 {
@@ -282,4 +292,4 @@ static void until_told(long launches)
 SCENARIOS(SCENARIO(periodic), SCENARIO(paced), SCENARIO(late_shape), SCENARIO(late_kernel), SCENARIO(rare_pauses),
           SCENARIO(read_back), SCENARIO(stall), SCENARIO(copies), SCENARIO(short_threads), SCENARIO(fork_late),
           SCENARIO(until_told), SCENARIO(library_calls), SCENARIO(library_call_abandoned), SCENARIO(cheap_handles),
-          SCENARIO(requests))
+          SCENARIO(requests), SCENARIO(many_streams))

@@ -50,8 +50,8 @@ def test_tracing_is_done_again_whatever_the_cache_holds(trace):
     assert predicted(finished(started().does(3 * SECOND, 4, DYNAMO).does(SECOND, 4, *CODEGEN)).write(trace)) == near(1)
 
 
-def test_most_of_the_wait_for_the_disk_is_won(trace):
-    assert predicted(finished(started().does(2 * SECOND, 3, IMPORTING, state="disk")).write(trace)) == near(1.5)
+def test_the_wait_for_the_disk_is_won(trace):
+    assert predicted(finished(started().does(2 * SECOND, 3, IMPORTING, state="disk")).write(trace)) == near(2)
 
 
 def test_writing_cannot_be_done_ahead(trace):
@@ -61,7 +61,7 @@ def test_writing_cannot_be_done_ahead(trace):
 
 def test_the_disk_inside_a_call_counts_too(trace):
     process = started().start_cuda().launch("first", SECOND, usage=(200 * MS, 900, 0))
-    assert predicted(finished(process).write(trace)) == near(0.75 * 0.8)
+    assert predicted(finished(process).write(trace)) == near(0.8)
 
 
 def test_waiting_for_the_first_request_does_not_dilute_the_gain(trace):

@@ -28,6 +28,7 @@ from harness import (
 DENSE = PROGRAMS / "dense"
 SOURCE = TESTS / "programs/dense.c"
 LIGHT = {"COLDSPOT_LIGHT": 1}
+SUMMARY_CHUNK = re.compile(rb"CHNK....\x03\0\0\0", re.DOTALL)
 
 at_full_speed = pytest.mark.skipif(bool(SANITIZER or SYSROOT), reason="slow launches distort the planted shares")
 
@@ -123,6 +124,16 @@ def test_the_time_to_make_room_for_summaries_is_not_scaled_up(trace):
 
 
 @at_full_speed
+def test_the_file_grows_once_for_several_windows_unless_room_is_short(tmp_path):
+    def growths(limit):
+        record(tmp_path / limit, DENSE, "many_streams", 30, env=LIGHT | {"COLDSPOT_MAX_SIZE": limit})
+        (path,) = (tmp_path / limit).glob("*.cst")
+        return len(SUMMARY_CHUNK.findall(path.read_bytes()))
+
+    assert 0 < 3 * growths("256M") <= growths("8M")
+
+
+@at_full_speed
 def test_rare_pauses_are_neither_lost_nor_multiplied(trace):
     document, planted = run(trace, "rare_pauses", 200)
     (finding,) = findings(document, "host-bound")
@@ -204,7 +215,8 @@ def test_set_up_that_comes_back_is_judged_as_without_it(scenario, number, tmp_pa
 
     def quickest(light):
         """A busy machine only makes the planted times longer."""
-        return min((recorded(light, attempt) for attempt in range(3)), key=lambda document: document["wall_seconds"])
+        documents = (recorded(light, attempt) for attempt in range(4))
+        return min(documents, key=lambda document: sum(each["saving_seconds"] for each in document["findings"]))
 
     documents = quickest(0), quickest(1)
     (whole,), (light,) = (document["findings"] for document in documents)

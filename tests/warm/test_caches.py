@@ -132,13 +132,27 @@ def test_bytecode_that_is_not_installed_is_carried(keeps_none, here, elsewhere, 
     assert compiled_modules(elsewhere, plan, package, PYTHONDONTWRITEBYTECODE=keeps_none) == []
 
 
+@pytest.mark.parametrize("keeps_none", ["1", None])
+def test_so_is_bytecode_for_sources_whose_dates_were_reset(keeps_none, here, elsewhere, plan, package):
+    def install():
+        os.utime(package / "__init__.py")
+        execute(sys.executable, "-m", "compileall", "-f", package, env=here.env())
+        os.utime(package / "__init__.py", (1, 1))
+
+    install()
+    assert compiled_modules(here, plan, package, PYTHONDONTWRITEBYTECODE=keeps_none)
+    install()
+    assert compiled_modules(elsewhere, plan, package, PYTHONDONTWRITEBYTECODE=keeps_none) == []
+
+
 def test_a_source_that_changed_is_compiled_again(here, elsewhere, plan, package):
     compiled_modules(here, plan, package)
     (package / "__init__.py").write_text("def f7(x): return 8")
     assert compiled_modules(elsewhere, plan, package) == [f"# code object from {package}/__init__.py"]
 
 
-def test_installed_bytecode_is_not_hidden(here, plan, package):
-    execute(sys.executable, "-m", "compileall", package, env=here.env())
+@pytest.mark.parametrize("mode", ["timestamp", "checked-hash"])
+def test_installed_bytecode_is_not_hidden(mode, here, plan, package):
+    execute(sys.executable, "-m", "compileall", "--invalidation-mode", mode, package, env=here.env())
     compiled_modules(here, plan, package)
     here.warm(plan, "printenv", "PYTHONPYCACHEPREFIX", status=1)

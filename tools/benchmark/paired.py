@@ -35,9 +35,8 @@ def measure(cases: Sequence[str], rounds: int, scratch: Path) -> None:
         worker.stdout.readline()
     for way, worker in workers:
         output, errors = worker.communicate("\n")
-        print(way, output, file=sys.stderr)
         if worker.returncode:
-            print(f"a worker failed, or a call reached the shim while it was switched off:\n{errors}")
+            sys.exit(f"a worker failed, or a call reached the shim while it was switched off:\n{errors}")
         for case, each in json.loads(output).items():
             ratios[case, way] += each
     for case in cases:
