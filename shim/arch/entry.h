@@ -2,23 +2,20 @@
 #pragma once
 
 #define CS_SLOT_COUNT 4096
-#define CS_THUNK_BYTES 16
+#define CS_THUNK_BYTES 32
 
 /* The layout of struct cs_slot, as far as the assembly needs it. */
 #define CS_SLOT_BYTES 192
 #define CS_SLOT_WAY 0
 #define CS_SLOT_REAL 16
+#define CS_SLOT_COUNTER 32
 
-/* The ways into the shim. From CS_WAY_IF_BENEATH on, a call may pass unseen: see record/windows.h. */
+/* A call first takes one off its slot's counter, which is the thread's own, and passes unseen if there was one to take:
+ * see record/windows.h. Otherwise it goes its slot's way. The last two still pass while cs_calls_to_pass lasts... */
 #define CS_WAY_PLAIN 0
 #define CS_WAY_FLOATS 1
-#define CS_WAY_IF_BENEATH 2 /* only beneath a call that is glanced at, and uncounted */
-#define CS_WAY_PASSABLE 3
-#define CS_WAY_IF_SMALL 4         /* if its third argument is at most CS_MOST_PASSED_BYTES... */
-#define CS_WAY_IF_SMALL_AND_ODD 5 /* ...and its fourth is odd, as the runtime's directions to the device are */
-
-/* Beneath such a call, and only there, cs_calls_to_pass is above this. */
-#define CS_MOST_TO_PASS 0x100000
+#define CS_WAY_IF_SMALL 2         /* ...if the third argument is at most CS_MOST_PASSED_BYTES... */
+#define CS_WAY_IF_SMALL_AND_ODD 3 /* ...and the fourth is odd, as the runtime's directions to the device are */
 
 /* The driver stages a queued upload of this size in a few microseconds, and does not wait for the GPU. */
 #define CS_MOST_PASSED_BYTES 65536

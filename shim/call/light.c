@@ -6,11 +6,15 @@
 /* Recording a call costs under a hundredth of this. */
 #define SLOW_WORK_NS (200 * CS_US)
 
-/* Whether a library's call is to be recorded for itself, in a window or outside one. */
+/* Recording a wait that is further from the last costs a thousandth or two of the time between them. */
+#define DENSE_WAITS_NS (2 * CS_MS)
+
+/* Whether a library's call, or a wait, is to be recorded for itself, in a window or outside one. */
 static CS_INLINE bool stands_out(const struct cs_call *call)
 {
     return call->duration_ns >= (call->key.role == CS_ROLE_WORK ? SLOW_WORK_NS : CS_SLOW_CHATTER_NS) ||
-           call->is_explained || call->key.status || call->key.flags & CS_KEY_WAITED;
+           call->is_explained || call->key.status || call->key.flags & CS_KEY_WAITED ||
+           (call->key.role == CS_ROLE_WAIT && !call->thread->lane->windows.waits_are_dense);
 }
 
 /* Making a descriptor or choosing a device may load a library at first. Once that has been quick, it may pass too. */
@@ -20,8 +24,20 @@ static void let_chatter_pass(struct cs_call *call)
     bool is_chatter = slot->role == CS_ROLE_DESCRIBE || slot->role == CS_ROLE_QUERY;
 
     if (is_chatter && cs_has_manner(slot, CS_MANNER_BARE) && !call->key.status &&
-        call->duration_ns < CS_SLOW_CHATTER_NS && __atomic_load_n(&slot->way, __ATOMIC_RELAXED) == CS_WAY_IF_BENEATH)
-        __atomic_store_n(&slot->way, CS_WAY_PASSABLE, __ATOMIC_RELAXED);
+        call->duration_ns < CS_SLOW_CHATTER_NS && cs_counts_in(slot, &cs_calls_beneath))
+        __atomic_store_n(&slot->counter, cs_counter_for(&cs_calls_to_pass), __ATOMIC_RELAXED);
+}
+
+/* The wait after a copy that is always recorded is recorded too, since the pause that follows is tied to both. */
+static CS_INLINE void pace_waits(struct cs_windows *windows, const struct cs_call *call)
+{
+    if (call->key.role == CS_ROLE_WAIT) {
+        windows->waits_are_dense =
+            call->duration_ns < CS_SLOW_CHATTER_NS && call->start_ns - windows->last_wait_ns < DENSE_WAITS_NS;
+        windows->last_wait_ns = call->start_ns;
+    } else if (call->key.role == CS_ROLE_COPY && !windows->is_passable) {
+        windows->waits_are_dense = false;
+    }
 }
 
 static enum cs_standing standing_of(const struct cs_call *call)
@@ -52,6 +68,7 @@ CS_HOT __attribute__((noinline)) void cs_light_record(struct cs_call *call)
 {
     struct cs_lane *lane = call->thread->lane;
 
+    pace_waits(&lane->windows, call);
     if (cs_is_glancing(&lane->windows) && !stands_out(call)) {
         cs_windows_end_glance(&lane->windows);
         cs_lane_set_running(lane, 0, 0);

@@ -273,6 +273,6 @@ void cs_lanes_forget(void)
 {
     idle_lanes = NULL;
     last_lane_id = 0;
-    cs_calls_to_pass = 0;
+    cs_calls_to_pass = cs_calls_beneath = 0;
     cs_folding_forget();
 }

@@ -24,7 +24,7 @@
 
 #define CALLS_IN_MEAN 64
 
-__thread int64_t cs_calls_to_pass;
+__thread int64_t cs_calls_to_pass, cs_calls_beneath, cs_no_calls;
 
 void cs_windows_start(struct cs_windows *windows, uint64_t now_ns)
 {
@@ -65,7 +65,7 @@ void cs_windows_suspend(struct cs_lane *lane, bool is_passable, uint64_t now_ns)
     int64_t passed = windows->granted - (cs_is_glancing(windows) ? windows->set_aside : MAX(cs_calls_to_pass, 0));
 
     windows->is_passable = is_passable;
-    cs_calls_to_pass = windows->granted = windows->set_aside = 0;
+    cs_calls_to_pass = cs_calls_beneath = windows->granted = windows->set_aside = 0;
     windows->until_window -= passed;
     if (passed) {
         windows->is_opening = !windows->until_window;

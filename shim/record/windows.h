@@ -11,10 +11,20 @@
 /* Each passable call takes one off, nested or not. One that finds none left is timed. */
 extern __thread int64_t cs_calls_to_pass;
 
+/* The same for calls that pass only beneath one that is glanced at, and for those that never pass. */
+extern __thread int64_t cs_calls_beneath, cs_no_calls;
+
+/* How far one of the three lies from the thread pointer, which is the same in every thread. */
+static inline int32_t cs_counter_for(const int64_t *calls)
+{
+    return (int32_t)((uintptr_t)calls - cs_thread_pointer());
+}
+
 struct cs_windows {
     bool is_on;
     bool is_passable;     /* the call in progress */
     bool is_opening;      /* the next passable call only marks the start of a window */
+    bool waits_are_dense; /* the latest was quick, and came soon after the one before */
     uint32_t credit;      /* passable calls that are to be watched whatever the cycle says */
     int64_t until_window; /* in passable calls; inside a window, less than 0 */
     int64_t left_in_window;
@@ -23,6 +33,7 @@ struct cs_windows {
     uint32_t weight;      /* of the calls in the coming window */
     uint32_t last_weight; /* 0 after a call that is not recorded */
     uint64_t last_end_ns;
+    uint64_t last_wait_ns;
     double call_ns; /* a passable call and its gap, lately */
     uint64_t random;
 };
@@ -42,7 +53,7 @@ static inline bool cs_windows_glance(struct cs_windows *windows)
     if (cs_calls_to_pass <= 0 || cs_is_glancing(windows))
         return false;
     windows->set_aside = cs_calls_to_pass;
-    cs_calls_to_pass = (int64_t)2 * CS_MOST_TO_PASS;
+    cs_calls_to_pass = cs_calls_beneath = INT64_MAX;
     return true;
 }
 
@@ -50,7 +61,7 @@ static inline bool cs_windows_glance(struct cs_windows *windows)
 static inline void cs_windows_end_glance(struct cs_windows *windows)
 {
     cs_calls_to_pass = windows->set_aside - 1;
-    windows->set_aside = 0;
+    cs_calls_beneath = windows->set_aside = 0;
 }
 
 /* Before an outermost call that is watched, and when the thread ends; it ends any glance. Nothing is passed from then

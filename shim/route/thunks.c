@@ -48,7 +48,7 @@ static unsigned way_of_copy(const struct cs_signature *signature)
                                                  : CS_WAY_PLAIN;
 }
 
-/* A library's call may be left undecoded if no later call's decoding depends on it. */
+/* A library's call, or a wait, may be left undecoded if no later call's decoding depends on it. */
 static bool is_glanced(const struct cs_slot *slot, const struct cs_api *api)
 {
     bool is_librarys = api->library != CS_LIBRARY_DRIVER && api->library != CS_LIBRARY_RUNTIME;
@@ -56,23 +56,27 @@ static bool is_glanced(const struct cs_slot *slot, const struct cs_api *api)
     bool is_frequent = api->role == CS_ROLE_WORK || api->role == CS_ROLE_HANDLE || api->role == CS_ROLE_RELEASE ||
                        slot->signature.traits & CS_TRAIT_CHATTER;
 
-    return is_librarys && is_stateless && is_frequent && !slot->import;
+    return ((is_librarys && is_stateless && is_frequent) || api->role == CS_ROLE_WAIT) && !slot->import;
 }
 
-/* Only a call that queues work and returns may pass unseen. An unseen wait would pass for the host's time. */
 static unsigned way_of(const struct cs_slot *slot, const struct cs_api *api)
 {
     if (slot->signature.traits & CS_TRAIT_FLOATS)
         return CS_WAY_FLOATS;
-    if (!cs_settings.light || slot->import)
-        return CS_WAY_PLAIN;
-    if (api->role == CS_ROLE_COPY)
-        return way_of_copy(&slot->signature);
+    return cs_settings.light && !slot->import && api->role == CS_ROLE_COPY ? way_of_copy(&slot->signature)
+                                                                           : CS_WAY_PLAIN;
+}
+
+/* Only a call that queues work and returns may pass untimed. A long wait would pass for the host's time. */
+static const int64_t *counter_of(const struct cs_slot *slot, const struct cs_api *api)
+{
+    if (!cs_settings.light || slot->import || api->role == CS_ROLE_COPY || api->role == CS_ROLE_WAIT)
+        return &cs_no_calls;
     if (api->role == CS_ROLE_LAUNCH || api->role == CS_ROLE_MEMSET)
-        return CS_WAY_PASSABLE;
+        return &cs_calls_to_pass;
     bool adds_little =
         cs_has_manner(slot, CS_MANNER_MINOR | CS_MANNER_LOOKUP) || (slot->is_glanced && api->role != CS_ROLE_HANDLE);
-    return adds_little ? CS_WAY_IF_BENEATH : CS_WAY_PLAIN;
+    return adds_little ? &cs_calls_beneath : &cs_no_calls;
 }
 
 static int fill(struct cs_slot *slot, const struct cs_slot *wanted)
@@ -91,6 +95,7 @@ static int fill(struct cs_slot *slot, const struct cs_slot *wanted)
     slot->manners = (uint8_t)manners_of(slot, api);
     slot->is_glanced = is_glanced(slot, api);
     slot->way = (uint8_t)way_of(slot, api);
+    slot->counter = cs_counter_for(counter_of(slot, api));
     slot->role = (uint8_t)api->role;
     slot->stack_words = (uint8_t)roundup(slot->signature.stack_words + SPARE_STACK_WORDS, 2);
     slot->decode = decoder_of(&slot->signature, api);

@@ -3,7 +3,8 @@
 #include "format/basics.h"
 
 _Static_assert(sizeof(struct cs_slot) == CS_SLOT_BYTES && offsetof(struct cs_slot, way) == CS_SLOT_WAY &&
-                   offsetof(struct cs_slot, real) == CS_SLOT_REAL,
+                   offsetof(struct cs_slot, real) == CS_SLOT_REAL &&
+                   offsetof(struct cs_slot, counter) == CS_SLOT_COUNTER,
                "the assembly knows this layout");
 
 struct cs_slot cs_slots[CS_SLOT_COUNT];

@@ -24,11 +24,12 @@ struct cs_slot {
     uint8_t role;
     uint8_t stack_words; /* as struct cs_target has them */
     uint16_t api_id;
-    bool is_glanced;          /* see call/light.h */
+    bool is_glanced; /* see call/light.h */
+    bool per_thread;
     const struct cs_api *api; /* stored last */
     const void *real;
     void (*decode)(struct cs_call *call);
-    bool per_thread;
+    int32_t counter; /* from cs_counter_for() */
     struct cs_signature signature;
     uint64_t title_hash;
     struct cs_library *library; /* NULL while the import is unbound */

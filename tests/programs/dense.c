@@ -235,6 +235,41 @@ static void stall(long ms)
     finish();
 }
 
+/* As PyTorch moves one number: a queued copy, and a wait. Now and then the wait has a kernel to wait for. */
+static void one_by_one(long direction)
+{
+    void *device;
+    float number = 0;
+
+    CHECK(cudaMalloc(&device, sizeof number));
+    for (long i = 1; i <= 100000; i++) {
+        launch(4);
+        if (direction == HOST_TO_DEVICE)
+            CHECK(cudaMemcpyAsync(device, &number, sizeof number, HOST_TO_DEVICE, STREAM));
+        else
+            CHECK(cudaMemcpyAsync(&number, device, sizeof number, DEVICE_TO_HOST, STREAM));
+        CHECK(cudaStreamSynchronize(STREAM));
+        if (i % 1000 == 0) {
+            LAUNCH_ON(NULL, kernels, 2000);
+            uint64_t start_ns = fake_now_ns();
+            CHECK(cudaDeviceSynchronize());
+            planted_ns += fake_now_ns() - start_ns;
+        }
+    }
+    finish();
+}
+
+static void waits_apart(long us)
+{
+    launch(100000);
+    for (int i = 0; i < 100; i++) {
+        for (uint64_t until_ns = fake_now_ns() + 1000 * (uint64_t)us; fake_now_ns() < until_ns;)
+            launch(1);
+        CHECK(cudaStreamSynchronize(STREAM));
+    }
+    finish();
+}
+
 static void copies(long count)
 {
     static char host[1 << 17];
@@ -292,4 +327,4 @@ static void until_told(long launches)
 SCENARIOS(SCENARIO(periodic), SCENARIO(paced), SCENARIO(late_shape), SCENARIO(late_kernel), SCENARIO(rare_pauses),
           SCENARIO(read_back), SCENARIO(stall), SCENARIO(copies), SCENARIO(short_threads), SCENARIO(fork_late),
           SCENARIO(until_told), SCENARIO(library_calls), SCENARIO(library_call_abandoned), SCENARIO(cheap_handles),
-          SCENARIO(requests), SCENARIO(many_streams))
+          SCENARIO(requests), SCENARIO(many_streams), SCENARIO(one_by_one), SCENARIO(waits_apart))

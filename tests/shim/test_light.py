@@ -28,6 +28,7 @@ from harness import (
 DENSE = PROGRAMS / "dense"
 SOURCE = TESTS / "programs/dense.c"
 LIGHT = {"COLDSPOT_LIGHT": 1}
+UP, DOWN = 1, 2
 SUMMARY_CHUNK = re.compile(rb"CHNK....\x03\0\0\0", re.DOTALL)
 
 at_full_speed = pytest.mark.skipif(bool(SANITIZER or SYSROOT), reason="slow launches distort the planted shares")
@@ -160,6 +161,23 @@ def test_the_pause_after_a_wait_is_tied_to_it(trace):
     (finding,) = findings(document, "sync-stall")
     assert finding["site"]["line"] == line_of(SOURCE, "/* the stall */")
     assert finding["saving_seconds"] == pytest.approx(planted, rel=0.35)
+
+
+@at_full_speed
+def test_quick_waits_in_a_row_are_sampled_and_a_long_one_among_them_is_not(tmp_path):
+    counts = set()
+    for attempt in "ab":  # an estimate can be exact by chance
+        document, planted = run(tmp_path / attempt, "one_by_one", UP)
+        (long,) = (row for row in document["calls"] if row["api"] == "cudaDeviceSynchronize")
+        assert long["calls"] == 101 and long["seconds"] == pytest.approx(planted, rel=0.05)
+        counts.add(calls(document)["cudaStreamSynchronize"])
+    assert counts != {100_000} and all(count == pytest.approx(100_000, rel=0.1) for count in counts)
+
+
+@pytest.mark.parametrize(("scenario", "number", "waits"), [("one_by_one", DOWN, 100_000), ("waits_apart", 2500, 100)])
+def test_waits_after_a_download_or_far_apart_are_all_recorded(scenario, number, waits, trace):
+    document, _ = run(trace, scenario, number)
+    assert calls(document)["cudaStreamSynchronize"] == waits
 
 
 def test_only_small_queued_uploads_are_estimated(trace):

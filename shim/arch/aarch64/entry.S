@@ -73,37 +73,39 @@
     ret
 .endm
 
+/* Off the counter that lies x13 past the thread pointer, which is in x11. */
+.macro TAKE_ONE
+    ldr x12, [x11, x13]
+    subs x12, x12, #1
+    str x12, [x11, x13]
+.endm
+
     .section .text.hot, "ax", %progbits
 
     .hidden capture
     .hidden cs_calls_to_pass
 FUNCTION(capture)
+    mrs x11, tpidr_el0
+    ldrsw x13, [x9, #CS_SLOT_COUNTER]
+    TAKE_ONE
+    b.pl .Lpass
     ldrb w10, [x9, #CS_SLOT_WAY]
     cmp w10, #CS_WAY_FLOATS
     b.lo .Ltimed
     b.eq capture_with_floats
-    adrp x13, :gottprel:cs_calls_to_pass
-    ldr x13, [x13, #:gottprel_lo12:cs_calls_to_pass]
-    mrs x11, tpidr_el0
-    ldr x12, [x11, x13]
-    cmp w10, #CS_WAY_PASSABLE
-    b.eq .Lpassable
-    b.lo .Lbeneath
     cmp x2, #CS_MOST_PASSED_BYTES
     b.hi .Ltimed
     cmp w10, #CS_WAY_IF_SMALL
-    b.eq .Lpassable
+    b.eq .Lsmall
     tbz w3, #0, .Ltimed
-.Lpassable:
-    subs x12, x12, #1
-    str x12, [x11, x13]
+.Lsmall:
+    adrp x13, :gottprel:cs_calls_to_pass
+    ldr x13, [x13, #:gottprel_lo12:cs_calls_to_pass]
+    TAKE_ONE
     b.mi .Ltimed
 .Lpass:
     ldr x17, [x9, #CS_SLOT_REAL]
     br x17
-.Lbeneath:
-    cmp x12, #CS_MOST_TO_PASS
-    b.gt .Lpass
 .Ltimed:
     CAPTURE 0
 END(capture)
@@ -116,6 +118,7 @@ FUNCTION(capture_with_floats)
 END(capture_with_floats)
 
 /* Thunk n says which slot was called. */
+    .p2align 5
     .hidden cs_thunks
     .hidden cs_slots
 FUNCTION(cs_thunks)
@@ -125,6 +128,7 @@ FUNCTION(cs_thunks)
     adrp x9, cs_slots + slot * CS_SLOT_BYTES
     add x9, x9, :lo12:cs_slots + slot * CS_SLOT_BYTES
     b capture
+    .p2align 5
     .set slot, slot + 1
     .endr
 END(cs_thunks)

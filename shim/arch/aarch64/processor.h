@@ -32,6 +32,11 @@ static inline uint64_t cs_counter_hertz(void)
     return hertz;
 }
 
+static inline uintptr_t cs_thread_pointer(void)
+{
+    return (uintptr_t)__builtin_thread_pointer();
+}
+
 static inline uint64_t cs_read_counter(void)
 {
     uint64_t ticks;

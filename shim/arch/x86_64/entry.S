@@ -69,7 +69,6 @@
 
     .section .text.hot, "ax", @progbits
 
-/* One line of the cache holds all that a passed launch runs. */
     .p2align 6
     .hidden capture
     .hidden cs_calls_to_pass
@@ -77,24 +76,20 @@ FUNCTION(capture)
     cmpb $CS_WAY_FLOATS, CS_SLOT_WAY(%r11)
     jb .Ltimed
     je capture_with_floats
-    movq cs_calls_to_pass@gottpoff(%rip), %r10
-    cmpb $CS_WAY_PASSABLE, CS_SLOT_WAY(%r11)
-    je .Lpassable
-    jb .Lbeneath
     cmpq $CS_MOST_PASSED_BYTES, %rdx
     ja .Ltimed
+    movq cs_calls_to_pass@gottpoff(%rip), %r10
     cmpb $CS_WAY_IF_SMALL, CS_SLOT_WAY(%r11)
-    je .Lpassable
+    jne .Lif_odd
+    decq %fs:(%r10)
+    js .Ltimed
+    jmp *CS_SLOT_REAL(%r11)
+.Lif_odd:
     testb $1, %cl
     jz .Ltimed
-.Lpassable:
-    subq $1, %fs:(%r10)
+    decq %fs:(%r10)
     js .Ltimed
-.Lpass:
     jmp *CS_SLOT_REAL(%r11)
-.Lbeneath:
-    cmpq $CS_MOST_TO_PASS, %fs:(%r10)
-    jg .Lpass
 .Ltimed:
     CAPTURE 0
 END(capture)
@@ -106,7 +101,9 @@ FUNCTION(capture_with_floats)
     CAPTURE 1
 END(capture_with_floats)
 
-/* Thunk n says which slot was called. */
+/* Thunk n says which slot was called. Each has a jump of its own to the real function: the processor cannot foresee
+ * where a shared one leads, and then fetches the library's code late. */
+    .p2align 5
     .hidden cs_thunks
     .hidden cs_slots
 FUNCTION(cs_thunks)
@@ -114,8 +111,11 @@ FUNCTION(cs_thunks)
     .rept CS_SLOT_COUNT
     ENTER
     leaq cs_slots + slot * CS_SLOT_BYTES(%rip), %r11
-    jmp capture
-    .p2align 4
+    movslq CS_SLOT_COUNTER(%r11), %r10
+    decq %fs:(%r10)
+    js capture
+    jmp *CS_SLOT_REAL(%r11)
+    .p2align 5
     .set slot, slot + 1
     .endr
 END(cs_thunks)

@@ -34,6 +34,14 @@ static inline uint64_t cs_read_counter(void)
     return __builtin_ia32_rdtsc();
 }
 
+static inline uintptr_t cs_thread_pointer(void)
+{
+    uintptr_t pointer;
+
+    __asm__("movq %%fs:0, %0" : "=r"(pointer));
+    return pointer;
+}
+
 /* Where the frame between bottom and top keeps its return address, or NULL. inner is where its callee's lies. */
 static inline const uintptr_t *cs_find_return_slot(const uintptr_t *inner, const uintptr_t *bottom,
                                                    const uintptr_t *top, uintptr_t address)
