@@ -71,6 +71,11 @@ enum { CS_LT_SCALE_TYPE = 1, CS_LT_POINTER_MODE = 2, CS_LT_BIAS = 8, CS_LT_BIAS_
 enum { CS_LT_MOST_WORKSPACE = 1, CS_LT_ORDER_COLUMNS = 0, CS_LT_ORDER_ROWS = 1, CS_LT_POINTERS_ON_HOST = 0 };
 enum { CS_LT_WITH_NOTHING = 1, CS_LT_WITH_RELU = 2, CS_LT_WITH_BIAS = 4, CS_LT_WITH_GELU = 32 };
 enum { CS_REAL_F32 = 0, CS_REAL_F64 = 1, CS_REAL_F16 = 2, CS_REAL_I8 = 3, CS_REAL_I32 = 10, CS_REAL_BF16 = 14 };
+enum { CS_LT_FILL_MODE = 6, CS_LT_BIAS_TYPE = 26, CS_LT_FILL_FULL = 2 };
+enum { CS_COMPUTE_16F = 64, CS_COMPUTE_32F = 68, CS_COMPUTE_64F = 70, CS_COMPUTE_32I = 72 }; /* pedantic: one more */
+enum { CS_BATCH_NORM_SPATIAL = 1 };
+
+#define CS_LT_NO_BIAS_TYPE 0xffffffffU
 
 /* The attributes that make a problem of cuBLASLt's: NVIDIA's name, the number, and its bytes. */
 #define CS_LT_OPERATION_VALUES(X)                    \

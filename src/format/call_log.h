@@ -31,6 +31,7 @@ enum cs_logged_kind {
     CS_LOGGED_BACKEND_CALL, /* struct cs_backend_call, whose descriptors are addresses */
     CS_LOGGED_MATMUL,       /* struct cs_matmul */
     CS_LOGGED_RESET,        /* no content */
+    CS_LOGGED_BATCH_NORM,   /* struct cs_batch_norm */
 };
 
 struct cs_logged {
@@ -98,6 +99,20 @@ struct cs_matmul {
     } problem;
     uint64_t preference[CS_PREFERENCE_ATTRIBUTES];
     uint64_t flags;
+};
+
+#define CS_BATCH_NORM_RANK 6 /* cuDNN takes 4 or 5 */
+
+enum cs_batch_norm_pass { CS_NORM_INFERENCE, CS_NORM_TRAINING, CS_NORM_BACKWARD };
+
+/* By cuDNN's legacy API. All of its large tensors are taken to be like its input. */
+struct cs_batch_norm {
+    uint32_t pass;
+    int32_t mode;
+    int32_t type;
+    int32_t rank;
+    int32_t sizes[CS_BATCH_NORM_RANK];
+    int32_t strides[CS_BATCH_NORM_RANK];
 };
 
 /* Tells one build of a loaded library from another: by the sizes of its segments, and by its notes, which hold its

@@ -30,6 +30,7 @@ enum cs_item_kind {
     CS_ITEM_KERNEL,  /* struct cs_kernel_stub */
     CS_ITEM_CUDNN,  /* one problem's struct cs_backend_call, each padded to 8 bytes, with descriptors numbered from 0 */
     CS_ITEM_MATMUL, /* struct cs_matmul */
+    CS_ITEM_BATCH_NORM, /* struct cs_batch_norm */
     CS_ITEM_KINDS,
 };
 

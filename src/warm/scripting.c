@@ -84,6 +84,8 @@ static void take_entry(struct scripting *scripting, struct cs_logged *entry)
         add_step(scripting, CS_ITEM_KERNEL, entry);
     } else if (entry->kind == CS_LOGGED_MATMUL && bytes == sizeof(struct cs_matmul)) {
         take_matmul(scripting, entry);
+    } else if (entry->kind == CS_LOGGED_BATCH_NORM && bytes == sizeof(struct cs_batch_norm)) {
+        add_step(scripting, CS_ITEM_BATCH_NORM, entry);
     } else if (entry->kind == CS_LOGGED_CUDNN_HANDLE && !scripting->cudnn) {
         scripting->cudnn = entry->library;
         add_step(scripting, CS_ITEM_CUDNN, entry)->bytes = 0;
@@ -133,7 +135,7 @@ static bool append_step(struct scripting *scripting, const struct step *step)
 {
     size_t library = cs_map_get(&scripting->numbers, step->library);
     struct cs_script_item item = {.kind = step->kind, .library = (uint16_t)library};
-    bool is_whole = library != CS_NONE;
+    bool is_whole = library != CS_NONE, calls_cudnn = step->kind == CS_ITEM_CUDNN || step->kind == CS_ITEM_BATCH_NORM;
 
     if (step->kind == CS_ITEM_KERNEL) {
         struct cs_kernel_stub *stub = step->content;
@@ -141,7 +143,7 @@ static bool append_step(struct scripting *scripting, const struct step *step)
         stub->module = cs_map_get(&scripting->numbers, stub->module);
     }
     CS_EACH(helper, scripting->cudnn_helpers)
-        is_whole &= step->kind != CS_ITEM_CUDNN || add_need(scripting, &item, *helper);
+        is_whole &= !calls_cudnn || add_need(scripting, &item, *helper);
     if (!is_whole || scripting->words.count * sizeof(uint64_t) + step->bytes > MOST_SCRIPT_BYTES)
         return false;
     append_item(scripting, &item, step->content, step->bytes);

@@ -13,6 +13,8 @@ enum variant { PLAIN, ATTENTION, BY_VALUE, HUGE, WITH_POINTER, BACKWARDS, BIASED
 
 void convolve(int size, enum variant variant);
 void multiply(int size, enum variant variant);
+void normalise(int size, int mode);
+void gemm(int size, int turns);
 
 static void *made[16];
 static size_t made_count;
@@ -111,4 +113,34 @@ void multiply(int size, enum variant variant)
     cublasLtMatmulPreferenceDestroy(preference);
     cublasLtMatrixLayoutDestroy(layout);
     cublasLtMatmulDescDestroy(operation);
+}
+
+void normalise(int size, int mode)
+{
+    struct tensor x = {{size, 300, 7, 9}}, scale;
+    float one = 1, zero = 0;
+    void *handle, *data = USER_DATA;
+
+    check(cudnnCreate(&handle));
+    cudnnDeriveBNTensorDescriptor(&scale, &x, mode);
+    check(cudnnBatchNormalizationForwardInference(handle, mode, &one, &zero, &x, data, &x, data, &scale, data, data,
+                                                  data, data, 1));
+    check(cudnnBatchNormalizationForwardTraining(handle, mode, &one, &zero, &x, data, &x, data, &scale, data, data, 1,
+                                                 data, data, 1, data, data));
+    check(cudnnBatchNormalizationBackward(handle, mode, &one, &zero, &one, &zero, &x, data, &x, data, &x, data, &scale,
+                                          data, data, data, 1, data, data));
+    free(handle);
+}
+
+/* Bit 0 of turns is for A, and bit 1 for B. */
+void gemm(int size, int turns)
+{
+    float one = 1, zero = 0;
+    int m = size, n = size + 20, k = size + 40, turns_a = turns & 1, turns_b = turns >> 1;
+    int a_leading = turns_a ? k : m, b_leading = turns_b ? n : k;
+
+    check(cublasSgemm_v2(&one, turns_a, turns_b, m, n, k, &one, USER_DATA, a_leading, USER_DATA, b_leading, &zero,
+                         USER_DATA, m));
+    check(cublasGemmEx(&one, turns_a, turns_b, m + 1, n, k + 1, &one, USER_DATA, 0, a_leading + 1, USER_DATA, 0,
+                       b_leading + 1, &zero, USER_DATA, 0, m + 1, COMPUTE_32F, 0));
 }

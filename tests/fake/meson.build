@@ -21,13 +21,15 @@ static_runtime = declare_dependency(dependencies: fake_needs,
 shared_library('cudnn_engines', 'cudnn_engines.c', soversion: '9', dependencies: static_runtime, build_rpath: '$ORIGIN', link_args: symbolic)
 fake_cudnn = shared_library('cudnn', 'cudnn.c', soversion: '9', dependencies: static_runtime,
   build_rpath: '$ORIGIN', link_args: symbolic + '-Wl,--default-symver')
-# These two check what they are given, and tell what they do. They are named as a wheel would rename them.
+# These check what they are given, and tell what they do. They are named as a wheel would rename them.
 strict_fakes = [
-  shared_library('cudnn-89abcdef', 'strict_cudnn.c', soversion: '9', dependencies: fake_needs, link_with: fake_driver,
-    build_rpath: '$ORIGIN', link_args: symbolic),
+  shared_library('cudnn-89abcdef', 'strict_cudnn.c', 'strict_batch_norm.c', soversion: '9', dependencies: fake_needs,
+    link_with: fake_driver, build_rpath: '$ORIGIN', link_args: symbolic),
   shared_library('cublasLt-89abcdef', 'strict_cublaslt.c', soversion: '13', link_with: fake_driver,
     build_rpath: '$ORIGIN', link_args: symbolic),
 ]
+strict_fakes += shared_library('cublas-89abcdef', 'strict_cublas.c', soversion: '13', link_with: strict_fakes[1],
+  build_rpath: '$ORIGIN', link_args: symbolic)
 shared_library('kernels', 'kernels.c', link_with: fake_runtimes['13'], build_rpath: '$ORIGIN')
 shared_library('framework', 'framework.c', link_with: strict_fakes, build_rpath: '$ORIGIN')
 fake_cufft = shared_library('cufft', 'cufft.c', soversion: '12', link_args: symbolic)

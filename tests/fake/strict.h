@@ -14,6 +14,7 @@ enum { PACK_UIDS = 1000, PACK_POINTERS, PACK_WORKSPACE = 1003 };
 
 enum { LAYOUT_TYPE, LAYOUT_ROWS = 2, LAYOUT_COLUMNS, LAYOUT_LEADING, LAYOUT_BATCH, LAYOUT_STRIDE, LAYOUT_MODE = 8 };
 enum { MATMUL_EPILOGUE = 7, MATMUL_BIAS, MATMUL_A_SCALE = 17, PREFERENCE_WORKSPACE = 1, WITH_BIAS = 4 };
+enum { COMPUTE_TYPE, MATMUL_TURNS_A = 3, MATMUL_TURNS_B, COMPUTE_32F = 68 };
 
 /* Problems are known by a size. These are never slow, have no engine on the early thread, or take a second. */
 enum { QUICK_SIZE = 1, FAILING_SIZE = 2, LONG_SIZE = 3 };
@@ -24,7 +25,33 @@ struct heuristic {
     int rest[6];
 };
 
+struct strict_handle {
+    uint64_t mark;
+    void *stream;
+};
+
 int cudnnSetStream(void *handle, void *stream);
+int cudnnCreateTensorDescriptor(struct tensor **tensor);
+int cudnnDestroyTensorDescriptor(struct tensor *tensor);
+int cudnnSetTensorNdDescriptor(struct tensor *tensor, int type, int rank, const int *sizes, const int *strides);
+int cudnnDeriveBNTensorDescriptor(struct tensor *derived, const struct tensor *x, int mode);
+int cudnnBatchNormalizationForwardInference(void *handle, int mode, const void *alpha, const void *beta,
+                                            const struct tensor *x, const void *x_data, const struct tensor *y,
+                                            void *y_data, const struct tensor *scale, const void *scales,
+                                            const void *biases, const void *means, const void *variances,
+                                            double epsilon);
+int cudnnBatchNormalizationBackward(void *handle, int mode, const void *alpha, const void *beta,
+                                    const void *scale_alpha, const void *scale_beta, const struct tensor *x,
+                                    const void *x_data, const struct tensor *dy, const void *dy_data,
+                                    const struct tensor *dx, void *dx_data, const struct tensor *scale,
+                                    const void *scales, void *d_scales, void *d_biases, double epsilon,
+                                    const void *means, const void *variances);
+
+int cublasGemmEx(void *handle, int turns_a, int turns_b, int m, int n, int k, const void *alpha, const void *a,
+                 int a_type, int a_leading, const void *b, int b_type, int b_leading, const void *beta, void *c,
+                 int c_type, int c_leading, int compute_type, int algorithm);
+int cublasSgemm_v2(void *handle, int turns_a, int turns_b, int m, int n, int k, const float *alpha, const float *a,
+                   int a_leading, const float *b, int b_leading, const float *beta, float *c, int c_leading);
 
 int cublasLtCreate(void **handle);
 int cublasLtMatmulDescCreate(void **descriptor, int compute_type, int scale_type);

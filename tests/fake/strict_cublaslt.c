@@ -53,6 +53,16 @@ int cublasLtMatrixLayoutCreate(void **descriptor, int type, uint64_t rows, uint6
     }
 LT_DESCRIPTORS(DEFINE_ACCESS)
 
+static int shapes_agree(const uint64_t *operation, const uint64_t *a, const uint64_t *b, const uint64_t *d)
+{
+    const uint64_t *a_extents = a + LAYOUT_ROWS, *b_extents = b + LAYOUT_ROWS;
+    int turns_a = !!operation[MATMUL_TURNS_A], turns_b = !!operation[MATMUL_TURNS_B];
+
+    return a_extents[turns_a] == d[LAYOUT_ROWS] && a_extents[!turns_a] == b_extents[turns_b] &&
+           b_extents[!turns_b] == d[LAYOUT_COLUMNS] && a[LAYOUT_LEADING] >= a[LAYOUT_ROWS] &&
+           b[LAYOUT_LEADING] >= b[LAYOUT_ROWS] && d[LAYOUT_LEADING] >= d[LAYOUT_ROWS];
+}
+
 /* It takes all the workspace that it may, and its algorithm is that number. */
 int cublasLtMatmulAlgoGetHeuristic(void *handle, void *operation, void *a, void *b, void *c, void *d, void *preference,
                                    int most, struct heuristic *results, int *count)
@@ -61,6 +71,8 @@ int cublasLtMatmulAlgoGetHeuristic(void *handle, void *operation, void *a, void 
     uint64_t limit = ((uint64_t *)preference)[PREFERENCE_WORKSPACE];
 
     if (!handle || !operation || !b || !c || !d || most < 1)
+        return INVALID_VALUE;
+    if (((uint64_t *)operation)[COMPUTE_TYPE] && !shapes_agree(operation, a, b, d))
         return INVALID_VALUE;
     fake_first_time(seen, "plans product", ((uint64_t *)a)[LAYOUT_ROWS]);
     *results = (struct heuristic){.algorithm = {limit}, .workspace_bytes = limit};

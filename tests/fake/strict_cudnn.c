@@ -11,11 +11,6 @@
 #define TENSORS 2
 #define WORKSPACE_BYTES 5000
 
-struct handle {
-    uint64_t mark;
-    void *stream;
-};
-
 struct array {
     int64_t uid;
     int64_t sizes[2];
@@ -42,7 +37,7 @@ static void finish(void)
 
 int cudnnCreate(void **handle)
 {
-    struct handle *made = calloc(1, sizeof *made);
+    struct strict_handle *made = calloc(1, sizeof *made);
     const char *setting = getenv("CUDNN_SETTING");
 
     if (getenv("FAKE_PART"))
@@ -56,7 +51,7 @@ int cudnnCreate(void **handle)
 
 int cudnnSetStream(void *handle, void *stream)
 {
-    ((struct handle *)handle)->stream = stream;
+    ((struct strict_handle *)handle)->stream = stream;
     return 0;
 }
 
@@ -93,7 +88,7 @@ int cudnnBackendSetAttribute(void *descriptor, int attribute, int type, int64_t 
     if (type == TYPE_DESCRIPTOR)
         return set_child(self, attribute, *(void *const *)values);
     if (type == TYPE_HANDLE)
-        return (*(struct handle *const *)values)->mark == HANDLE_MARK ? 0 : BAD_PARAMETER;
+        return (*(struct strict_handle *const *)values)->mark == HANDLE_MARK ? 0 : BAD_PARAMETER;
     for (int64_t i = 0; i < count && (type == TYPE_INT64 || type == TYPE_POINTER); i++) {
         int64_t value = ((const int64_t *)values)[i];
         if (attribute == TENSOR_SIZES)
@@ -163,7 +158,7 @@ int cudnnBackendExecute(void *handle, void *plan, void *pack)
     }
     /* A script that a test has garbled may describe what the real one would refuse. */
     if (!getenv("FAKE_LENIENT"))
-        fake_check_work(((struct handle *)handle)->stream, buffers, TENSORS + 1);
+        fake_check_work(((struct strict_handle *)handle)->stream, buffers, TENSORS + 1);
     fake_first_time(seen, "runs convolution", (uint64_t)planned->tensors[0].sizes[0]);
     return 0;
 }

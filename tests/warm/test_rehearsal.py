@@ -11,6 +11,7 @@ from warming import DRIVER, PROGRAM, query
 
 # As tests/fake/framework.c and strict.h number them.
 PLAIN, ATTENTION, BY_VALUE, HUGE, WITH_POINTER, BACKWARDS, BIASED, SCALED, POINTER_ARRAYS, ADDING = range(10)
+PER_ACTIVATION, SPATIAL, PERSISTENT = range(3)
 QUICK_SIZE, FAILING_SIZE, LONG_SIZE = 1, 2, 3
 USER_DATA = struct.pack("=Q", 0x5EC2E75EC2E700)
 
@@ -29,6 +30,10 @@ def convolve(size, variant=PLAIN):
 
 def multiply(size, variant=PLAIN):
     return f"call:libframework.so:multiply:{size}:{variant}"
+
+
+def normalise(size, mode=SPATIAL):
+    return f"call:libframework.so:normalise:{size}:{mode}"
 
 
 def steps_of(*work):
@@ -100,6 +105,26 @@ def test_a_graph_that_is_unsafe_or_large_is_only_planned(variant, again):
 def test_a_product_that_is_unsafe_or_large_is_only_planned(variant, again):
     second = again(steps_of(multiply(12, variant)))
     assert (second.early, second.memory) == (PRODUCT[:1], [])
+
+
+@pytest.mark.parametrize("mode", [PER_ACTIVATION, SPATIAL])
+def test_each_pass_of_a_batch_norm_is_run(mode, again, plan):
+    second = again(steps_of(normalise(10, mode)))
+    assert second.early == ["makes a handle", "infers with norm 10", "trains norm 10", "goes back through norm 10"]
+    assert second.program == ["makes a handle"] and USER_DATA not in script_of(plan)
+
+
+@pytest.mark.parametrize(("size", "mode"), [(10, PERSISTENT), (10_000, SPATIAL)])
+def test_a_batch_norm_that_is_unsafe_or_large_is_not(size, mode, again):
+    second = again(steps_of(normalise(size, mode)))
+    assert (second.early, second.memory) == (["makes a handle"], [])
+
+
+@pytest.mark.parametrize("turns", range(4))
+def test_a_product_of_cublas_is_rehearsed_through_cublaslt(turns, run):
+    steps = steps_of(f"call:libframework.so:gemm:12:{turns}")
+    first, second = run(steps), run(steps)
+    assert len(first.program) == 4 and (second.early, second.program) == (first.program, [])
 
 
 def test_a_graph_that_holds_a_pointer_is_not_recorded(again, plan):

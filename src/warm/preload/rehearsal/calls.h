@@ -33,6 +33,19 @@
     X(cudnnBackendFinalize, void *)                                           \
     X(cudnnBackendExecute, void *, void *, void *)
 
+#define CS_BATCH_NORM_CALLS(X)                                                                                        \
+    X(cudnnCreateTensorDescriptor, void **)                                                                           \
+    X(cudnnDestroyTensorDescriptor, void *)                                                                           \
+    X(cudnnSetTensorNdDescriptor, void *, int, int, const int *, const int *)                                         \
+    X(cudnnDeriveBNTensorDescriptor, void *, void *, int)                                                             \
+    X(cudnnBatchNormalizationForwardInference, void *, int, const void *, const void *, void *, const void *, void *, \
+      void *, void *, const void *, const void *, const void *, const void *, double)                                 \
+    X(cudnnBatchNormalizationForwardTraining, void *, int, const void *, const void *, void *, const void *, void *,  \
+      void *, void *, const void *, const void *, double, void *, void *, double, void *, void *)                     \
+    X(cudnnBatchNormalizationBackward, void *, int, const void *, const void *, const void *, const void *, void *,   \
+      const void *, void *, const void *, void *, void *, void *, const void *, void *, void *, double, const void *, \
+      const void *)
+
 #define CS_CUBLASLT_CALLS(X)                                                                                  \
     X(cublasLtCreate, void **)                                                                                \
     X(cublasLtMatmulDescCreate, void **, int, int)                                                            \

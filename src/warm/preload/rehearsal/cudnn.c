@@ -22,14 +22,14 @@ static struct {
 /* It is never destroyed, since that waits for the device. */
 static void *handle;
 
-static bool open_handle(void *library)
+void *cs_rehearsal_cudnn_handle(void *library)
 {
     static void *opened;
     void *stream = cs_stage_stream(), *created;
     bool has_all = true;
 
     if (opened)
-        return handle && library == opened;
+        return library == opened ? handle : NULL;
     opened = library;
     CS_CUDNN_CALLS(CS_FIND_CALL)
     if (has_all && stream && !calls.cudnnCreate(&created) && !calls.cudnnSetStream(created, stream))
@@ -191,7 +191,7 @@ static void keep(void *descriptor)
 
 struct cs_outcome cs_rehearse_cudnn(void *library, const struct cs_script_item *step, bool (*may_go_on)(void))
 {
-    struct problem *problem = open_handle(library) ? calloc(1, sizeof *problem) : NULL;
+    struct problem *problem = cs_rehearsal_cudnn_handle(library) ? calloc(1, sizeof *problem) : NULL;
 
     if (!problem)
         return (struct cs_outcome){.what = "no handle"};

@@ -54,7 +54,7 @@ static bool sets_only_zeros(const struct cs_backend_call *call)
     return call->verb == CS_VERB_SET;
 }
 
-static uint64_t bytes_of_type(uint64_t type)
+uint64_t cs_bytes_of_cudnn_type(uint64_t type)
 {
     switch (type) {
     case CS_BACKEND_DATA_F64:
@@ -85,7 +85,7 @@ static void describe_tensor(struct cs_graph *graph, struct cs_tensor *tensor, co
 
     memcpy(&first, call->values, MIN((size_t)call->value_bytes, sizeof first));
     if (call->attribute == CS_BACKEND_TENSOR_TYPE)
-        tensor->element_bytes = bytes_of_type(first);
+        tensor->element_bytes = cs_bytes_of_cudnn_type(first);
     else if (call->attribute == CS_BACKEND_TENSOR_DIMENSIONS)
         tensor->rank = copy_extents(tensor->sizes, call);
     else if (call->attribute == CS_BACKEND_TENSOR_STRIDES)

@@ -38,6 +38,9 @@ struct cs_placement {
     uint64_t bytes;
 };
 
+/* 0 if it is not known. */
+uint64_t cs_bytes_of_cudnn_type(uint64_t type);
+
 /* For a call whose values are all there. */
 void cs_graph_follow(struct cs_graph *graph, const struct cs_backend_call *call);
 

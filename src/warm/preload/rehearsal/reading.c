@@ -48,6 +48,8 @@ static bool is_sound_step(const struct cs_script *script, const struct cs_script
         return false;
     if (item->kind == CS_ITEM_KERNEL)
         return bytes == sizeof *stub && stub->module < script->library_count && item->needs >> stub->module & 1;
+    if (item->kind == CS_ITEM_BATCH_NORM)
+        return bytes == sizeof(struct cs_batch_norm);
     return item->kind == CS_ITEM_CUDNN || (item->kind == CS_ITEM_MATMUL && bytes == sizeof(struct cs_matmul));
 }
 

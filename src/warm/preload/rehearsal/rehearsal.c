@@ -1,6 +1,7 @@
 #include "warm/preload/rehearsal/rehearsal.h"
 
 #include "format/clock.h"
+#include "warm/preload/rehearsal/batch_norm.h"
 #include "warm/preload/rehearsal/cublaslt.h"
 #include "warm/preload/rehearsal/cudnn.h"
 #include "warm/preload/rehearsal/libraries.h"
@@ -84,6 +85,8 @@ static void take_step(struct rehearsal *rehearsal, const struct cs_script_item *
         debug(rehearsal, start_ns, "kernel", load_kernel(&rehearsal->libraries, step));
     else if (step->kind == CS_ITEM_CUDNN)
         debug(rehearsal, start_ns, "cuDNN", cs_rehearse_cudnn(library, step, rehearsal->may_go_on));
+    else if (step->kind == CS_ITEM_BATCH_NORM)
+        debug(rehearsal, start_ns, "batch norm", cs_rehearse_batch_norm(library, (const void *)step->content));
     else
         debug(rehearsal, start_ns, "cuBLASLt",
               cs_rehearse_matmul(library, (const void *)step->content, rehearsal->may_go_on));
