@@ -33,13 +33,16 @@ static void add_moment(const struct cs_moment *moment, uint64_t ns, void *data)
         predicting->gain.reading_ns += ns;
 }
 
-/* NVRTC is called whether or not the driver's cache has the answer. CuPy calls it only if its own has not. */
+/* NVRTC is called whether or not the driver's cache has the answer. CuPy calls it only if its own has not. XLA plans
+ * and times its candidates while it compiles, and JAX's cache keeps the winner. */
 static bool would_be_cached(const struct cs_model *model, enum cs_cause cause)
 {
     const char *state = cs_trace_fact(model->trace, "jit-cache");
 
     if (cause == CS_CAUSE_COMPILE && model->framework == CS_CUPY)
         return !was_set(model, "CUPY_CACHE_DIR");
+    if ((cause == CS_CAUSE_AUTOTUNE || cause == CS_CAUSE_PLAN) && model->framework == CS_JAX)
+        return !was_set(model, "JAX_COMPILATION_CACHE_DIR");
     if (!state || !strcmp(state, "off") || was_set(model, "CUDA_CACHE_PATH"))
         return false;
     return cause == CS_CAUSE_PTX_JIT || (cause == CS_CAUSE_COMPILE && strcmp(state, "present") != 0);

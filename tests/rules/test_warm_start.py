@@ -127,3 +127,19 @@ def test_cuda_can_be_started_only_in_the_time_before_it_is_needed(trace, imports
 def test_real_starts_against_their_rehearsals(name, alone, rehearsed):
     """From the first use of the GPU to the result: by the recorded run's own timer, and under `warm --cuda`."""
     assert predicted(TRACES / name, "warm-cuda") == pytest.approx(alone - rehearsed, rel=0.25)
+
+
+@pytest.mark.parametrize(("name", "won", "with_cuda"), [("fresh_conv", 1.49, 1.78), ("fresh_cupy_fft", 1.58, 1.71)])
+def test_real_fresh_starts_against_what_their_plans_won(name, won, with_cuda):
+    """By the medians of five other starts a side, on the same H100."""
+    assert predicted(TRACES / name) == pytest.approx(won, rel=0.2)
+    assert predicted(TRACES / name) + predicted(TRACES / name, "warm-cuda") == pytest.approx(with_cuda, rel=0.2)
+
+
+@pytest.mark.parametrize(
+    ("framework", "variable", "seconds"),
+    [("jax", "TRITON_HOME", 1), ("jax", "JAX_COMPILATION_CACHE_DIR", 0), ("torch", "TRITON_HOME", 0)],
+)
+def test_only_jax_keeps_what_was_planned(trace, framework, variable, seconds):
+    process = started(framework=framework, set_at_start=variable).start_cuda().build("conv", SECOND).execute("conv")
+    assert predicted(finished(process).write(trace)) == near(seconds)

@@ -269,7 +269,7 @@ def garbled(script, chance):
 @unsanitized("it builds a program with a sanitizer of its own")
 def test_no_bytes_make_the_rehearsal_misuse_memory(run, plan, tmp_path):
     """The hash keeps such scripts from it, so this one is given them directly."""
-    run(ALL)
+    run(f"{ALL} {normalise(10)}")
     script, chance, program = script_of(plan), random.Random(1), tmp_path / "rehearse"
     sources = [ROOT / "tests/warm/rehearse.c", *(ROOT / "src/warm/preload/rehearsal").glob("*.c")]
     flags = ["-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-D_GNU_SOURCE"]
@@ -279,7 +279,8 @@ def test_no_bytes_make_the_rehearsal_misuse_memory(run, plan, tmp_path):
         path.write_bytes(garbled(script, chance) if path != paths[0] else script)
     env = DRIVER | {"FAKE_QUICK": 1, "FAKE_TELL": 1, "FAKE_LENIENT": 1}
     done = execute(program, struct.unpack_from("=Q", script, 16)[0], *paths, env=env)
-    assert "runs convolution 10" in done.stdout and "runs product 12" in done.stdout and "damaged" in done.stderr
+    assert all(told in done.stdout for told in ("runs convolution 10", "runs product 12", "trains norm 10"))
+    assert "damaged" in done.stderr
 
 
 def test_run_sees_the_program_and_not_the_rehearsal(here, plan, tmp_path):

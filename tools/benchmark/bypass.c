@@ -49,7 +49,8 @@ static int search_object(struct dl_phdr_info *object, size_t size, void *data)
     return 0;
 }
 
-/* Takes the addresses of the shim's cs_thunks and cs_slots. No thread may be in a call during any of these functions. */
+/* Takes the addresses of the shim's cs_thunks and cs_slots. No thread may be in a call during any of these functions.
+ */
 void find_routes(uintptr_t shims_thunks, uintptr_t shims_slots)
 {
     thunks = shims_thunks;

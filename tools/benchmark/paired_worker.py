@@ -12,8 +12,8 @@ from .loops import cases, pass_the_start_up
 from .switch import Switch
 from .turns import keep_to_one_core
 
-# Of each whole workload: one epoch, or about 20 ms, which is over before the machine's speed has drifted.
-SHARES = {"tiny_ops": 0.01, "per_sample": 0.05, "small_lstm": 0.012}
+# Of each whole workload: 20 to 140 ms, which is over before the machine's speed has drifted far.
+SHARES = {"tiny_ops": 0.01, "per_sample": 0.05, "small_lstm": 0.036}
 SECONDS_A_ROUND = 0.4
 
 

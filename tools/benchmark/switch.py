@@ -22,7 +22,7 @@ class Switch:
     def __init__(self, bypass: str) -> None:
         rows = map(str.split, output_of(["nm", "--defined-only", SHIM]).splitlines())
         symbols = {name: int(address, 16) for address, _, name in rows}
-        base = ctypes.c_size_t.from_address(ctypes.CDLL(SHIM)._handle).value  # the first field of its link_map
+        base = ctypes.c_size_t.from_address(ctypes.CDLL(str(SHIM))._handle).value  # the first field of its link_map
         self.library = ctypes.CDLL(bypass)
         self.library.find_routes(*(ctypes.c_size_t(base + symbols[name]) for name in ("cs_thunks", "cs_slots")))
         self.sampler = sampler_of(os.getppid())

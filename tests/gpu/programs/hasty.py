@@ -12,7 +12,8 @@ import torch
 
 torch.manual_seed(0)
 convolutions = (torch.nn.Conv2d(16, 16, size, padding="same") for size in (1, 3, 5, 7))
-net, x = torch.nn.Sequential(*convolutions, torch.nn.Linear(64, 64)).requires_grad_(False), torch.randn(8, 16, 64, 64)
+others = torch.nn.BatchNorm2d(16), torch.nn.Linear(64, 64), torch.nn.Linear(64, 48, bias=False)
+net, x = torch.nn.Sequential(*convolutions, *others).requires_grad_(False), torch.randn(8, 16, 64, 64)
 os.environ["CUDA_DEVICE_MAX_CONNECTIONS"] = "8"
 time.sleep(float(os.environ["PAUSE"]))
 if os.environ["THEN"] == "exit":
