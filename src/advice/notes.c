@@ -88,9 +88,9 @@ char *cs_note_text(const struct cs_model *model, const struct cs_note *note)
             CS_NUMBER(model->ledger.folded_calls), CS_NUMBER(model->ledger.unplaced_calls));
     case CS_NOTE_LIGHT:
         return cs_copy(
-            "This was recorded with --light, so only a sample of the warm launches, quick library calls and small "
-            "copies was kept. Their counts and times, and the host's time between them, are scaled-up estimates. "
-            "Set-up, waits and slow library calls were all kept.");
+            "This was recorded with --light, so only a sample of the warm launches, small copies, and quick library "
+            "calls and waits was kept. Their counts and times, and the host's time between them, are scaled-up "
+            "estimates. Set-up, and slow waits and library calls, were all kept.");
     case CS_NOTE_OVERFLOW:
         return cs_copy(
             "There were more configurations and lines than the trace could name. Later ones are counted under "

@@ -12,7 +12,6 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -80,9 +79,9 @@ class Machine:
 
 
 def prepare(machines: Sequence[Machine], command_of: Callable[[Machine], Command]) -> None:
-    """Starts that are not timed, side by side."""
-    with ThreadPoolExecutor(len(machines)) as pool:
-        list(pool.map(lambda machine: machine.start(command_of(machine), may_be_cut=False), machines))
+    """Starts that are not timed."""
+    for machine in machines:
+        machine.start(command_of(machine), may_be_cut=False)
 
 
 def predicted_seconds(machine: Machine) -> dict[str, float]:
