@@ -39,6 +39,8 @@ SAMPLED = {
     "compile_per_shape": ("recompile", 4.79),  # this run's own timed part, 4.95 s, less its kernels
     "cupy_fft": None,
     "cupy_round_trip": ("round-trip", 1.250),
+    "fresh_conv": None,
+    "fresh_cupy_fft": None,
     "free_memory_check": ("slow-query", 0.153),
     "gc_pauses": ("host-bound", 2.005),
     "idle_server": None,
