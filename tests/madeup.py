@@ -58,6 +58,12 @@ def tagged(tag, *fields):
     return encode(tag, encode(*fields))
 
 
+def chunks_of(data, kind):
+    """The offset of each chunk of a kind."""
+    starts = (at for at in range(PAGE, len(data), PAGE) if data[at : at + 4] == b"CHNK")
+    return [at for at in starts if struct.unpack_from("<I", data, at + 8) == (kind,)]
+
+
 def chunk(kind, lane, records, base_ns=0, running=(0, 0)):
     size = -(-(40 + len(records)) // PAGE) * PAGE
     header = struct.pack("<4s5I2Q", b"CHNK", size, kind, lane, len(records), *running, base_ns)

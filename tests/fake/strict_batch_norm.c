@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define BAD_PARAMETER 2000
 #define RANK 4
 
 int cudnnCreateTensorDescriptor(struct tensor **tensor)

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define BAD_PARAMETER 2000
 #define NOT_SUPPORTED 3000
 #define HANDLE_MARK 0x68616e646c65
 #define TENSORS 2

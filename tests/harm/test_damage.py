@@ -2,12 +2,11 @@
 
 import json
 import random
-import struct
 
 import pytest
 from harm import QUICK, SMALL, only_file
 from harness import PROGRAMS, calls, coldspot, record, report
-from madeup import NATIVE, PAGE, STRING, Process, tagged
+from madeup import NATIVE, PAGE, STRING, Process, chunks_of, tagged
 
 LAUNCHES = 5000
 EVENTS = 2
@@ -17,12 +16,6 @@ EVENTS = 2
 def whole(trace):
     record(trace, PROGRAMS / "work_now", "launches", LAUNCHES, env=QUICK)
     return only_file(trace)
-
-
-def chunks_of(data, kind):
-    """The offset of each chunk of a kind."""
-    starts = (at for at in range(PAGE, len(data), PAGE) if data[at : at + 4] == b"CHNK")
-    return [at for at in starts if struct.unpack_from("<I", data, at + 8) == (kind,)]
 
 
 def damaged_report(path):

@@ -24,12 +24,13 @@ from harness import (
     report,
     unemulated,
 )
+from madeup import chunks_of
 
 DENSE = PROGRAMS / "dense"
 SOURCE = TESTS / "programs/dense.c"
 LIGHT = {"COLDSPOT_LIGHT": 1}
 UP, DOWN = 1, 2
-SUMMARY_CHUNK = re.compile(rb"CHNK....\x03\0\0\0", re.DOTALL)
+SUMMARIES = 3
 
 at_full_speed = pytest.mark.skipif(bool(SANITIZER or SYSROOT), reason="slow launches distort the planted shares")
 
@@ -129,7 +130,7 @@ def test_the_file_grows_once_for_several_windows_unless_room_is_short(tmp_path):
     def growths(limit):
         record(tmp_path / limit, DENSE, "many_streams", 30, env=LIGHT | {"COLDSPOT_MAX_SIZE": limit})
         (path,) = (tmp_path / limit).glob("*.cst")
-        return len(SUMMARY_CHUNK.findall(path.read_bytes()))
+        return len(chunks_of(path.read_bytes(), SUMMARIES))
 
     assert 0 < 3 * growths("256M") <= growths("8M")
 

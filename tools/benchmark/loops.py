@@ -3,9 +3,10 @@
 import ctypes
 import importlib
 import sys
-from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests/workloads"))
+from .common import ROOT
+
+sys.path.insert(0, str(ROOT / "tests/workloads"))
 cases = importlib.import_module("torch_cases")
 
 
