@@ -1,9 +1,7 @@
 #include "record/call_log.h"
 
-#include <fcntl.h>
-#include <stdlib.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
+#include "format/shared_log.h"
+
 #include <unistd.h>
 
 #define MOST_BYTES_A_PROCESS (12U << 20)
@@ -15,20 +13,9 @@ CS_HOT_DATA struct cs_call_log *cs_call_log;
 static uint64_t written_bytes;
 static uint64_t hashes[MOST_HASHES];
 
-/* The variable may outlive its planner, and then name anything. */
 void cs_call_log_join(void)
 {
-    const char *path = getenv(CS_CALL_LOG_VARIABLE);
-    struct stat status;
-
-    if (!path || stat(path, &status) || !S_ISREG(status.st_mode) || status.st_size != sizeof *cs_call_log)
-        return;
-    int descriptor = open(path, O_RDWR | O_CLOEXEC);
-    if (descriptor < 0)
-        return;
-    struct cs_call_log *mapped = mmap(NULL, sizeof *mapped, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
-    close(descriptor);
-    cs_call_log = mapped != MAP_FAILED && mapped->magic == CS_CALL_LOG_MAGIC ? mapped : NULL;
+    cs_call_log = cs_map_shared_log(CS_CALL_LOG_VARIABLE, sizeof *cs_call_log, CS_CALL_LOG_MAGIC);
 }
 
 bool cs_call_log_is_open(void)

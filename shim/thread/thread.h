@@ -46,7 +46,7 @@ struct cs_thread {
     int *error; /* its errno */
     unsigned depth;
     bool busy;
-    bool is_light;
+    bool is_light; /* the setting again, in the cache line that every call reads */
     bool is_autograd;
     bool awaits_work; /* its latest cold call has been followed by none */
     uint64_t last_end_ns;

@@ -33,11 +33,9 @@ int main(int count, char **arguments)
     };
     void *library = dlopen(arguments[count - 1], RTLD_NOW);
     struct descriptors made = {0};
-    bool has_all = library;
     int wrong = 0;
 
-    CS_CUBLASLT_CALLS(CS_FIND_CALL)
-    if (!has_all || make_descriptors(&made, &matmul))
+    if (!library || !find_calls(library) || make_descriptors(&made, &matmul))
         return 2;
     struct access access = {.get = calls.cublasLtMatmulDescGetAttribute, .descriptor = made.operation};
     const uint64_t *values = matmul.problem.operation;

@@ -5,6 +5,7 @@
 #include "sampler/helper.h"
 #include "verbs.h"
 #include "warm/caches.h"
+#include "warm/debugging.h"
 #include "warm/headroom.h"
 #include "warm/planner.h"
 #include "warm/reader.h"
@@ -65,12 +66,11 @@ static pid_t fork_helper(void)
 
 static void read_ahead(const struct cs_reads *reads, const char *directory)
 {
-    const char *debugging = getenv("COLDSPOT_WARM_DEBUG");
     uint64_t start_ns = cs_now_ns();
     struct cs_read_ahead done = cs_read_ahead(reads, cs_free_memory_bytes() / PARTS_OF_FREE_MEMORY);
     struct cs_stale_files stale = done.stale;
 
-    if (debugging && !strcmp(debugging, "1"))
+    if (cs_warm_is_debugged())
         cs_warn("read ahead in %s, with %zu thread%s: %s of the plan's %s had to come from the disk",
                 CS_TIME(cs_now_ns() - start_ns), done.threads, CS_PLURAL(done.threads), CS_BYTES(done.missed_bytes),
                 CS_BYTES(done.bytes));

@@ -1,12 +1,8 @@
 #include "warm/preload/telling.h"
 
 #include "format/basics.h"
+#include "format/shared_log.h"
 
-#include <fcntl.h>
-#include <stdlib.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 static struct cs_journal *journal;
@@ -32,18 +28,9 @@ void cs_tell(enum cs_entry_kind kind, const char *path, uint64_t offset, uint64_
     __atomic_store_n(&entry->bytes, (uint32_t)bytes, __ATOMIC_RELEASE);
 }
 
-/* The variable may outlive its planner, and then name anything. */
 void cs_journal_join(void)
 {
-    const char *path = getenv(CS_JOURNAL_VARIABLE);
-    struct stat status;
-
-    if (!path || stat(path, &status) || !S_ISREG(status.st_mode) || status.st_size != sizeof *journal)
-        return;
-    int descriptor = (int)syscall(SYS_openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC);
-    struct cs_journal *mapped = mmap(NULL, sizeof *mapped, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
-    close(descriptor);
-    journal = mapped != MAP_FAILED && mapped->magic == CS_JOURNAL_MAGIC ? mapped : NULL;
+    journal = cs_map_shared_log(CS_JOURNAL_VARIABLE, sizeof *journal, CS_JOURNAL_MAGIC);
 }
 
 /* A program built with AddressSanitizer exits at once if any library is preloaded before the sanitizer's own. */

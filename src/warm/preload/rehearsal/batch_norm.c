@@ -11,9 +11,7 @@
 #define LARGE_BUFFERS 3
 #define SMALL_BUFFERS 6
 
-static struct {
-    CS_BATCH_NORM_CALLS(CS_DECLARE_CALL)
-} calls;
+CS_DEFINE_CALLS(CS_BATCH_NORM_CALLS)
 
 struct operands {
     void *large_descriptor, *small_descriptor;
@@ -33,17 +31,19 @@ static bool is_sound(const struct cs_batch_norm *norm)
 /* Returns false if there is no room. Statistics are kept for each channel, or else for each element of a sample. */
 static bool place(struct operands *operands, const struct cs_batch_norm *norm)
 {
-    uint64_t elements = 1, statistics = 1, bytes = 0, offsets[LARGE_BUFFERS + SMALL_BUFFERS];
+    uint64_t rank = (uint64_t)norm->rank;
+    struct cs_tensor input = {.element_bytes = cs_bytes_of_cudnn_type(norm->type), .rank = rank, .stride_count = rank};
+    uint64_t small_bytes = sizeof(double), bytes = 0, offsets[LARGE_BUFFERS + SMALL_BUFFERS];
 
-    for (int i = 0; i < norm->rank; i++) {
-        elements = cs_scale_and_add((uint64_t)norm->sizes[i] - 1, (uint64_t)norm->strides[i], elements);
+    _Static_assert(CS_BATCH_NORM_RANK <= CS_MOST_RANK, "the input fits");
+    for (size_t i = 0; i < rank; i++) {
+        input.sizes[i] = (uint64_t)norm->sizes[i];
+        input.strides[i] = (uint64_t)norm->strides[i];
         if (i == 1 || (i && norm->mode != CS_BATCH_NORM_SPATIAL))
-            statistics = cs_scale_and_add(statistics, (uint64_t)norm->sizes[i], 0);
+            small_bytes = cs_scale_and_add(small_bytes, input.sizes[i], 0);
     }
     for (size_t i = 0; i < CS_COUNT(offsets); i++)
-        offsets[i] = cs_stage_reserve(&bytes, i < LARGE_BUFFERS
-                                                  ? cs_scale_and_add(elements, cs_bytes_of_cudnn_type(norm->type), 0)
-                                                  : cs_scale_and_add(statistics, sizeof(double), 0));
+        offsets[i] = cs_stage_reserve(&bytes, i < LARGE_BUFFERS ? cs_tensor_bytes(&input) : small_bytes);
     uint64_t scratch = cs_stage_scratch(bytes);
     for (size_t i = 0; i < LARGE_BUFFERS; i++)
         operands->large[i] = (void *)(scratch + offsets[i]);
@@ -97,12 +97,10 @@ struct cs_outcome cs_rehearse_batch_norm(void *library, const struct cs_batch_no
 {
     void *handle = cs_rehearsal_cudnn_handle(library);
     struct operands operands = {0};
-    bool has_all = true;
 
     if (!is_sound(norm))
         return (struct cs_outcome){.what = "damaged"};
-    CS_BATCH_NORM_CALLS(CS_FIND_CALL)
-    if (!handle || !has_all)
+    if (!handle || !find_calls(library))
         return (struct cs_outcome){.what = "no handle"};
     struct cs_outcome outcome = describe_and_run(handle, norm, &operands);
     if (operands.small_descriptor)

@@ -5,10 +5,27 @@
 #include "decode/nvidia.h"
 
 #include <dlfcn.h>
+#include <stdbool.h>
 
-/* For a struct `calls` that holds the functions of `library`. */
 #define CS_DECLARE_CALL(name, ...) int (*(name))(__VA_ARGS__);
 #define CS_FIND_CALL(name, ...) has_all &= !!(calls.name = dlsym(library, #name));
+
+/* Defines a struct `calls`, and find_calls(), which fills it from the first library that it is given. That returns
+ * false for any other library, and if a function is missing. */
+#define CS_DEFINE_CALLS(LIST)               \
+    static struct {                         \
+        LIST(CS_DECLARE_CALL)               \
+    } calls;                                \
+    static bool find_calls(void *library)   \
+    {                                       \
+        static void *first;                 \
+        static bool has_all = true;         \
+        if (!first) {                       \
+            first = library;                \
+            LIST(CS_FIND_CALL)              \
+        }                                   \
+        return has_all && library == first; \
+    }
 
 #define CS_STAGE_CALLS(X)                                          \
     X(cuCtxSetCurrent, void *)                                     \

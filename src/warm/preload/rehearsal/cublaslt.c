@@ -24,25 +24,21 @@ union scalar {
     int32_t i32;
 };
 
-static struct {
-    CS_CUBLASLT_CALLS(CS_DECLARE_CALL)
-} calls;
+CS_DEFINE_CALLS(CS_CUBLASLT_CALLS)
 
 /* It is never destroyed, since that waits for the device. */
 static void *handle;
 
 static bool open_handle(void *library)
 {
-    static void *opened;
-    bool has_all = true;
+    static bool has_tried;
     void *created;
 
-    if (opened)
-        return handle && library == opened;
-    opened = library;
-    CS_CUBLASLT_CALLS(CS_FIND_CALL)
-    if (has_all && !calls.cublasLtCreate(&created))
+    if (!find_calls(library))
+        return false;
+    if (!has_tried && !calls.cublasLtCreate(&created))
         handle = created;
+    has_tried = true;
     return handle;
 }
 

@@ -15,25 +15,21 @@ struct problem {
     void *arguments[CS_MOST_BACKEND_VALUES * MOST_VALUE_BYTES / sizeof(void *)];
 };
 
-static struct {
-    CS_CUDNN_CALLS(CS_DECLARE_CALL)
-} calls;
+CS_DEFINE_CALLS(CS_CUDNN_CALLS)
 
 /* It is never destroyed, since that waits for the device. */
 static void *handle;
 
 void *cs_rehearsal_cudnn_handle(void *library)
 {
-    static void *opened;
+    static bool has_tried;
     void *stream = cs_stage_stream(), *created;
-    bool has_all = true;
 
-    if (opened)
-        return library == opened ? handle : NULL;
-    opened = library;
-    CS_CUDNN_CALLS(CS_FIND_CALL)
-    if (has_all && stream && !calls.cudnnCreate(&created) && !calls.cudnnSetStream(created, stream))
+    if (!find_calls(library))
+        return NULL;
+    if (!has_tried && stream && !calls.cudnnCreate(&created) && !calls.cudnnSetStream(created, stream))
         handle = created;
+    has_tried = true;
     return handle;
 }
 

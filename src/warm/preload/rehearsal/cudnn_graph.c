@@ -120,8 +120,7 @@ void cs_graph_follow(struct cs_graph *graph, const struct cs_backend_call *call)
             describe_tensor(graph, &graph->tensors[i], call);
 }
 
-/* From its first element to its last. UINT64_MAX if that is not known, as with a negative stride. */
-static uint64_t bytes_of(const struct cs_tensor *tensor)
+uint64_t cs_tensor_bytes(const struct cs_tensor *tensor)
 {
     uint64_t elements = 1;
 
@@ -146,7 +145,7 @@ bool cs_graph_place(const struct cs_graph *graph, struct cs_placement *placement
             at++;
         placement->count = MAX(placement->count, at + 1);
         placement->uids[at] = tensor->uid;
-        bytes[at] = MAX(bytes[at], bytes_of(tensor));
+        bytes[at] = MAX(bytes[at], cs_tensor_bytes(tensor));
     }
     for (size_t i = 0; i < placement->count; i++)
         placement->offsets[i] = cs_stage_reserve(&placement->bytes, bytes[i]);

@@ -41,6 +41,9 @@ struct cs_placement {
 /* 0 if it is not known. */
 uint64_t cs_bytes_of_cudnn_type(uint64_t type);
 
+/* From its first element to its last. UINT64_MAX if that is not known, as with a negative stride. */
+uint64_t cs_tensor_bytes(const struct cs_tensor *tensor);
+
 /* For a call whose values are all there. */
 void cs_graph_follow(struct cs_graph *graph, const struct cs_backend_call *call);
 

@@ -1,6 +1,7 @@
 #include "warm/preload/rehearsal/rehearsal.h"
 
 #include "format/clock.h"
+#include "warm/debugging.h"
 #include "warm/preload/rehearsal/batch_norm.h"
 #include "warm/preload/rehearsal/cublaslt.h"
 #include "warm/preload/rehearsal/cudnn.h"
@@ -155,9 +156,7 @@ static const char *take_steps(struct rehearsal *rehearsal)
 
 void cs_rehearse(uint64_t identity, const struct cs_started *started, uint64_t began_ns, bool (*may_go_on)(void))
 {
-    const char *debugging = getenv("COLDSPOT_WARM_DEBUG");
-    struct rehearsal rehearsal = {
-        .may_go_on = may_go_on, .began_ns = began_ns, .is_debugged = debugging && !strcmp(debugging, "1")};
+    struct rehearsal rehearsal = {.may_go_on = may_go_on, .began_ns = began_ns, .is_debugged = cs_warm_is_debugged()};
 
     debug(&rehearsal, began_ns, "driver and context", (struct cs_outcome){.what = "started"});
     const char *problem = cs_script_read(&rehearsal.script, identity);

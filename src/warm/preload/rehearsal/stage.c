@@ -12,9 +12,7 @@
 /* So that a slightly larger problem needs no new memory. */
 #define SCRATCH_STEP_BYTES (32ULL << 20)
 
-static struct {
-    CS_STAGE_CALLS(CS_DECLARE_CALL)
-} calls;
+CS_DEFINE_CALLS(CS_STAGE_CALLS)
 
 static int device;
 static void *stream, *pool;
@@ -22,13 +20,11 @@ static uint64_t scratch, scratch_bytes;
 
 bool cs_stage_enter(const struct cs_started *started)
 {
-    void *library = started->driver;
     int mode = CS_CU_CAPTURE_RELAXED;
-    bool has_all = true;
 
-    CS_STAGE_CALLS(CS_FIND_CALL)
     device = started->device;
-    return has_all && !calls.cuThreadExchangeStreamCaptureMode(&mode) && !calls.cuCtxSetCurrent(started->context);
+    return find_calls(started->driver) && !calls.cuThreadExchangeStreamCaptureMode(&mode) &&
+           !calls.cuCtxSetCurrent(started->context);
 }
 
 uint64_t cs_stage_architecture(void)
