@@ -29,3 +29,4 @@ executable('newer', 'newer.c', kwargs: program_options, dependencies: fake_needs
 executable('dense', 'dense.c', kwargs: program_options, dependencies: fake_needs,
   link_with: [fake_runtimes['13'], fake_cudnn])
 shared_library('slow_disk', 'slow_disk.c', include_directories: fake_include)
+shared_library('fork_guard', 'fork_guard.c', dependencies: fake_needs)

@@ -4,12 +4,12 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import COLDSPOT, FAKES, accounts, calls, coldspot, execute, report, unsanitized
+from harness import BUILD, COLDSPOT, FAKES, accounts, calls, coldspot, execute, report, unsanitized
 from warming import DRIVER, PROGRAM, query
 
 PLAIN = "imports look use"
 
-starts_after_a_fork = unsanitized("preloaded first, it holds its lock on new threads around our fork", only="tsan")
+starts_after_a_fork = unsanitized("it wraps fork, so nothing is started there", only="tsan")
 starts_a_shell = unsanitized("preloaded with no shim to start it, it crashes a shell", only="tsan")
 
 
@@ -39,6 +39,15 @@ def test_it_waits_for_the_programs_own_fork_handlers(start):
     steps = "look_inside_forks fork imports look use"
     start(steps)
     assert start(steps) == (["unstarted", "ready={0: 0}", "Fake 0"], [])
+
+
+@unsanitized("the guard must be preloaded first")
+def test_it_does_not_begin_inside_another_librarys_fork(start):
+    steps, guard = "imports fork imports look use", BUILD / "tests/programs/libfork_guard.so"
+    start(steps, LD_PRELOAD=guard)
+    printed, (said,) = start(steps, LD_PRELOAD=guard)
+    assert printed == ["unstarted", "Fake 0"] and said.endswith(f"{guard} wraps fork, and may hold a lock meanwhile")
+    assert start(steps) == (["ready={0: 0}", "Fake 0"], [])
 
 
 def test_it_waits_for_the_last_variable(start):

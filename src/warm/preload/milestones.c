@@ -250,6 +250,20 @@ static bool find_planned(uint64_t identity)
     return false;
 }
 
+/* After a fork the thread begins in our hook, and so inside any wrapper that comes before ours. ThreadSanitizer's holds
+ * the lock on new threads there. */
+static bool can_begin(void)
+{
+    Dl_info first, ours;
+
+    if (!planned.fields[CS_EARLY_FORKS] || !dladdr(dlsym(RTLD_DEFAULT, "fork"), &first) || !dladdr(&planned, &ours) ||
+        first.dli_fbase == ours.dli_fbase)
+        return true;
+    dprintf(STDERR_FILENO, "coldspot: not starting CUDA early: %s wraps fork, and may hold a lock meanwhile\n",
+            first.dli_fname);
+    return false;
+}
+
 /* exit() runs its own thread's destructors before the handlers that the driver has added meanwhile. */
 static int enter_main(int count, char **arguments, char **environment)
 {
@@ -276,7 +290,7 @@ HOOK int __libc_start_main(main_function *main, int count, char **arguments, voi
     if (cs_journal_is_open()) {
         mode = TELLING;
         cs_tell(CS_MAIN_BEGAN, "", cs_now_ns(), identity);
-    } else if (find_planned(identity)) {
+    } else if (find_planned(identity) && can_begin()) {
         mode = COUNTING;
         real_main = main;
         main = enter_main;
