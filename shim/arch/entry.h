@@ -13,9 +13,10 @@
 /* A call first takes one off its slot's counter, which is the thread's own, and passes unseen if there was one to take:
  * see record/windows.h. Otherwise it goes its slot's way. The last two still pass while cs_calls_to_pass lasts... */
 #define CS_WAY_PLAIN 0
-#define CS_WAY_FLOATS 1
-#define CS_WAY_IF_SMALL 2         /* ...if the third argument is at most CS_MOST_PASSED_BYTES... */
-#define CS_WAY_IF_SMALL_AND_ODD 3 /* ...and the fourth is odd, as the runtime's directions to the device are */
+#define CS_WAY_GLANCED 1
+#define CS_WAY_FLOATS 2
+#define CS_WAY_IF_SMALL 3         /* ...if the third argument is at most CS_MOST_PASSED_BYTES... */
+#define CS_WAY_IF_SMALL_AND_ODD 4 /* ...and the fourth is odd, as the runtime's directions to the device are */
 
 /* The driver stages a queued upload of this size in a few microseconds, and does not wait for the GPU. */
 #define CS_MOST_PASSED_BYTES 65536
@@ -49,6 +50,10 @@ struct cs_target cs_enter(struct cs_slot *slot, struct cs_registers *registers);
 
 /* Returns result. */
 uint64_t cs_leave(uint64_t result, const struct cs_registers *registers);
+
+/* The same for the ways of calls that may be glanced at: see call/light.h. They leave all else to those two. */
+struct cs_target cs_enter_glancing(struct cs_slot *slot, struct cs_registers *registers);
+uint64_t cs_leave_glancing(uint64_t result, const struct cs_registers *registers);
 
 /* Each returns the function that is to serve the call, which gets the same three arguments. Unless a call pushes its
  * return address, the slot holds that only until they return. */

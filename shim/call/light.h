@@ -7,25 +7,47 @@
 
 #include "decode/decoders.h"
 
-static inline bool cs_counts_in(const struct cs_slot *slot, const int64_t *calls)
+/* Recording a call costs under a hundredth of this. */
+#define CS_SLOW_WORK_NS (200 * CS_US)
+
+/* Recording a wait that is further from the last costs a thousandth or two of the time between them. */
+#define CS_DENSE_WAITS_NS (2 * CS_MS)
+
+static CS_INLINE bool cs_may_glance_at(const struct cs_slot *slot, const struct cs_windows *windows)
 {
-    return __atomic_load_n(&slot->counter, __ATOMIC_RELAXED) == cs_counter_for(calls);
+    return !(CS_RARELY(!slot->is_glanced) || CS_RARELY(!__atomic_load_n(&slot->api_id, __ATOMIC_RELAXED)) ||
+             CS_RARELY(cs_any_capture()) || (CS_RARELY(slot->role == CS_ROLE_WAIT) && !windows->waits_are_dense));
 }
 
-/* Before the call. Returns whether it is only glanced at. */
-static CS_INLINE bool cs_light_begin(struct cs_call *call)
+static CS_INLINE bool cs_comes_soon(const struct cs_windows *windows, const struct cs_call *wait)
 {
-    struct cs_lane *lane = call->thread->lane;
-    const struct cs_slot *slot = call->slot;
-    bool is_sampled = slot->is_glanced && __atomic_load_n(&slot->api_id, __ATOMIC_RELAXED) && !cs_any_capture() &&
-                      (slot->role != CS_ROLE_WAIT || lane->windows.waits_are_dense);
-
-    if (is_sampled && cs_windows_glance(&lane->windows))
-        return true;
-    is_sampled |= cs_calls_to_pass < 0 && (slot->way >= CS_WAY_IF_SMALL || cs_counts_in(slot, &cs_calls_to_pass));
-    cs_windows_suspend(lane, is_sampled, 0);
-    return false;
+    return wait->start_ns - windows->last_wait_ns < CS_DENSE_WAITS_NS;
 }
 
-/* After it. */
+/* Whether a library's call, or a wait, is to be recorded for itself, in a window or outside one. */
+static CS_INLINE bool cs_stands_out(const struct cs_windows *windows, const struct cs_call *call)
+{
+    return call->duration_ns >= (call->key.role == CS_ROLE_WORK ? CS_SLOW_WORK_NS : CS_SLOW_CHATTER_NS) ||
+           call->is_explained || call->key.status || call->key.flags & CS_KEY_WAITED ||
+           (CS_RARELY(call->key.role == CS_ROLE_WAIT) && !cs_comes_soon(windows, call));
+}
+
+/* After a call that was glanced at. Returns false, and changes nothing, if it is to be recorded. */
+static CS_INLINE bool cs_light_end_glance(struct cs_lane *lane, const struct cs_call *call)
+{
+    if (CS_RARELY(cs_stands_out(&lane->windows, call)))
+        return false;
+    if (CS_RARELY(call->key.role == CS_ROLE_WAIT))
+        lane->windows.last_wait_ns = call->start_ns;
+    cs_windows_end_glance(&lane->windows);
+    cs_lane_set_running(lane, 0, 0);
+    return true;
+}
+
+enum cs_treatment { CS_PASSED, CS_GLANCED_AT, CS_WATCHED };
+
+/* Before a call that the assembly did not let by. */
+enum cs_treatment cs_light_choose(struct cs_lane *lane, const struct cs_slot *slot);
+
+/* After one that was watched, or that stands out. */
 void cs_light_record(struct cs_call *call);

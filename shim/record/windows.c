@@ -4,10 +4,14 @@
 #include "record/lane.h"
 
 #define WINDOW_CALLS 12
-#define CYCLE_NS (8 * CS_MS)
+#define STRIDE_NS (8 * CS_MS)
 #define MOST_MEAN_WEIGHT 64
 
-/* A longer gap or call than this shows in the length of a cycle, so it is counted once and never scaled. */
+/* A cycle is one stride at first. The longer the run, the smaller the share of it that an estimate needs. */
+#define CYCLES_A_DOUBLING 256
+#define MOST_DOUBLINGS 3
+
+/* A longer gap or call than this shows in the length of a stride, so it is counted once and never scaled. */
 #define LONG_NS (10 * CS_MS)
 
 /* Watching a call costs a few thousandths of this, so each such stretch of a gap or of a call pays for one. */
@@ -63,12 +67,13 @@ void cs_windows_suspend(struct cs_lane *lane, bool is_passable, uint64_t now_ns)
 {
     struct cs_windows *windows = &lane->windows;
     int64_t passed = windows->granted - (cs_is_glancing(windows) ? windows->set_aside : MAX(cs_calls_to_pass, 0));
+    bool ran_out = cs_calls_to_pass < 0;
 
     windows->is_passable = is_passable;
     cs_calls_to_pass = cs_calls_beneath = windows->granted = windows->set_aside = 0;
     windows->until_window -= passed;
     if (passed) {
-        windows->is_opening = !windows->until_window;
+        windows->is_opening = ran_out || !windows->until_window;
         account_for_unseen(lane, passed, now_ns ? now_ns : cs_now_ns());
     }
 }
@@ -82,13 +87,17 @@ static uint32_t random_below(struct cs_windows *windows, uint32_t limit)
 static void plan_cycle(struct cs_lane *lane)
 {
     struct cs_windows *windows = &lane->windows;
-    uint32_t mean = (uint32_t)MIN((double)CYCLE_NS / WINDOW_CALLS / MAX(windows->call_ns, 1), MOST_MEAN_WEIGHT);
+    uint32_t mean = (uint32_t)MIN((double)STRIDE_NS / WINDOW_CALLS / MAX(windows->call_ns, 1), MOST_MEAN_WEIGHT);
+    unsigned doublings = windows->cycles / CYCLES_A_DOUBLING;
+    uint32_t half = (mean << doublings) / 2;
 
-    windows->weight = mean < 4 ? 1 : mean - mean / 2 + random_below(windows, mean / 2 * 2 + 1);
+    windows->weight = mean < 4 ? 1 : (mean << doublings) - half + random_below(windows, 2 * half + 1);
+    windows->stride = (int64_t)((windows->weight >> doublings) + 1) * WINDOW_CALLS;
     windows->left_in_window += WINDOW_CALLS;
     windows->until_window += (int64_t)windows->weight * WINDOW_CALLS;
     if (windows->weight == 1)
         return;
+    windows->cycles += doublings < MOST_DOUBLINGS;
     windows->until_window += (int64_t)random_below(windows, WINDOW_CALLS + 1) - WINDOW_CALLS / 2;
     cs_lane_begin_weighing(lane);
 }
@@ -135,6 +144,22 @@ bool cs_windows_weigh(struct cs_lane *lane, const struct cs_timed_call *call, en
     return weight;
 }
 
+static void grant(struct cs_windows *windows)
+{
+    cs_calls_to_pass = windows->granted = windows->credit ? 0 : MIN(MAX(windows->until_window, 0), windows->stride);
+}
+
+bool cs_windows_go_on(struct cs_lane *lane)
+{
+    struct cs_windows *windows = &lane->windows;
+
+    if (!windows->is_passable)
+        return false;
+    grant(windows);
+    windows->is_opening &= !windows->granted;
+    return windows->granted;
+}
+
 void cs_windows_resume(struct cs_lane *lane, bool awaits_work)
 {
     struct cs_windows *windows = &lane->windows;
@@ -143,5 +168,5 @@ void cs_windows_resume(struct cs_lane *lane, bool awaits_work)
         windows->credit = MAX(windows->credit, CREDIT_AFTER_SETUP);
     if (windows->left_in_window <= 0)
         plan_cycle(lane);
-    cs_calls_to_pass = windows->granted = windows->credit ? 0 : MAX(windows->until_window, 0);
+    grant(windows);
 }

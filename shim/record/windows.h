@@ -28,8 +28,10 @@ struct cs_windows {
     uint32_t credit;      /* passable calls that are to be watched whatever the cycle says */
     int64_t until_window; /* in passable calls; inside a window, less than 0 */
     int64_t left_in_window;
+    int64_t stride;       /* the most calls that pass between two readings of the clock */
     int64_t granted;      /* what cs_calls_to_pass was last set to */
     int64_t set_aside;    /* what it was before the call that is being glanced at, or 0 */
+    uint32_t cycles;      /* with a weight, counted up to the last doubling */
     uint32_t weight;      /* of the calls in the coming window */
     uint32_t last_weight; /* 0 after a call that is not recorded */
     uint64_t last_end_ns;
@@ -47,14 +49,11 @@ static inline bool cs_is_glancing(const struct cs_windows *windows)
     return windows->set_aside;
 }
 
-/* Before a library's call. Between windows, lets all that can pass beneath it, and returns true. */
-static inline bool cs_windows_glance(struct cs_windows *windows)
+/* Before a library's call between windows. Lets all that can pass beneath it. */
+static inline void cs_windows_glance(struct cs_windows *windows)
 {
-    if (cs_calls_to_pass <= 0 || cs_is_glancing(windows))
-        return false;
     windows->set_aside = cs_calls_to_pass;
     cs_calls_to_pass = cs_calls_beneath = INT64_MAX;
-    return true;
 }
 
 /* It counts as one call that passed. */
@@ -67,6 +66,9 @@ static inline void cs_windows_end_glance(struct cs_windows *windows)
 /* Before an outermost call that is watched, and when the thread ends; it ends any glance. Nothing is passed from then
  * until cs_windows_resume(). With a time of 0, the clock is read if need be. */
 void cs_windows_suspend(struct cs_lane *lane, bool is_passable, uint64_t now_ns);
+
+/* Straight after that. If no window is due and nothing has earned a look, calls pass again, this one first. */
+bool cs_windows_go_on(struct cs_lane *lane);
 
 enum cs_standing {
     CS_STANDS_FOR_OTHERS, /* if it is passable */

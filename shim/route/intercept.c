@@ -75,19 +75,33 @@ static CS_INLINE void start(struct cs_thread *thread, unsigned depth, struct cs_
     cs_set_busy(thread, false);
 }
 
-static CS_HOT struct cs_target enter_lightly(struct cs_slot *slot, struct cs_registers *registers,
-                                             struct cs_thread *thread)
+static CS_INLINE struct cs_target glance_at(struct cs_slot *slot, struct cs_registers *registers,
+                                            struct cs_thread *thread)
 {
     struct cs_call *call = push(thread, 0, slot, registers);
 
-    if (!cs_light_begin(call)) {
-        start(thread, 0, call);
-        return call_real(slot);
-    }
+    cs_windows_glance(&thread->lane->windows);
     call->start_ns = cs_ticker_now(&thread->ticker);
     cs_lane_set_running(thread->lane, __atomic_load_n(&slot->api_id, __ATOMIC_RELAXED), call->start_ns);
     thread->depth = 1;
     cs_set_busy(thread, false);
+    return call_real(slot);
+}
+
+static __attribute__((noinline)) struct cs_target enter_lightly(struct cs_slot *slot, struct cs_registers *registers,
+                                                                struct cs_thread *thread)
+{
+    cs_set_busy(thread, true);
+    switch (cs_light_choose(thread->lane, slot)) {
+    case CS_GLANCED_AT:
+        return glance_at(slot, registers, thread);
+    case CS_PASSED:
+        cs_set_busy(thread, false);
+        return jump_to(slot->real);
+    case CS_WATCHED:
+        break;
+    }
+    start(thread, 0, push(thread, 0, slot, registers));
     return call_real(slot);
 }
 
@@ -175,11 +189,33 @@ CS_HOT struct cs_target cs_enter(struct cs_slot *slot, struct cs_registers *regi
                                                            : enter_nested(slot, registers, thread);
 }
 
+/* The processor has forgotten this code since the last call, so it is kept short and straight. */
+CS_HOT struct cs_target cs_enter_glancing(struct cs_slot *slot, struct cs_registers *registers)
+{
+    struct cs_thread *thread = cs_this_thread;
+
+    (void)__atomic_load_n(&slot->api, __ATOMIC_ACQUIRE); /* as in cs_enter */
+    if (CS_RARELY(!thread) || CS_RARELY(thread->busy | thread->depth) || CS_RARELY(cs_open_load.return_slot))
+        return cs_enter(slot, registers);
+    cs_set_busy(thread, true);
+    const struct cs_windows *windows = &thread->lane->windows;
+    if (CS_RARELY(cs_calls_to_pass <= 0) || CS_RARELY(cs_is_glancing(windows)) || !cs_may_glance_at(slot, windows)) {
+        cs_set_busy(thread, false);
+        return cs_enter(slot, registers);
+    }
+    return glance_at(slot, registers, thread);
+}
+
 /* The thread differs in a child that was forked during the call, and the call where a coroutine took its place. */
 static CS_INLINE bool is_still_ours(const struct cs_thread *thread, const struct cs_registers *registers)
 {
     return (uintptr_t)registers->call - (uintptr_t)thread < sizeof *thread && thread &&
            registers->call->registers == registers;
+}
+
+static CS_INLINE uint32_t status_of(const struct cs_call *call, uint64_t result)
+{
+    return cs_has_trait(call, CS_TRAIT_VALUE) ? 0 : (uint32_t)result;
 }
 
 static CS_COLD void leave_unrecorded(uint32_t status, const struct cs_registers *registers)
@@ -223,7 +259,7 @@ CS_HOT uint64_t cs_leave(uint64_t result, const struct cs_registers *registers)
     bool loader_was_at_work = cs_has_manner(call->slot, CS_MANNER_UNBOUND) || cs_open_load.return_slot;
     bool is_foreign = CS_RARELY(loader_was_at_work) && !settle(call);
     thread->depth = (unsigned)(call - thread->calls);
-    call->key.status = cs_has_trait(call, CS_TRAIT_VALUE) ? 0 : (uint32_t)result;
+    call->key.status = status_of(call, result);
     if (!is_foreign && !thread->depth && CS_RARELY(thread->is_light))
         cs_light_record(call);
     else if (!is_foreign && !thread->depth)
@@ -233,6 +269,25 @@ CS_HOT uint64_t cs_leave(uint64_t result, const struct cs_registers *registers)
     else if (!thread->depth)
         cs_lane_set_running(thread->lane, 0, 0);
     *thread->error = saved;
+    cs_set_busy(thread, false);
+    return result;
+}
+
+/* Where it hands over, cs_leave reads the clock again. */
+CS_HOT uint64_t cs_leave_glancing(uint64_t result, const struct cs_registers *registers)
+{
+    struct cs_thread *thread = cs_this_thread;
+    struct cs_call *call = registers->call;
+
+    if (CS_RARELY(!thread) || CS_RARELY(call != thread->calls) || CS_RARELY(call->registers != registers) ||
+        CS_RARELY(!cs_is_glancing(&thread->lane->windows)) || CS_RARELY(cs_open_load.return_slot))
+        return cs_leave(result, registers);
+    cs_set_busy(thread, true);
+    call->duration_ns = cs_ticker_now(&thread->ticker) - call->start_ns;
+    call->key.status = status_of(call, result);
+    if (CS_RARELY(!cs_light_end_glance(thread->lane, call)))
+        return cs_leave(result, registers);
+    thread->depth = 0;
     cs_set_busy(thread, false);
     return result;
 }

@@ -56,13 +56,16 @@ static bool is_glanced(const struct cs_slot *slot, const struct cs_api *api)
     bool is_frequent = api->role == CS_ROLE_WORK || api->role == CS_ROLE_HANDLE || api->role == CS_ROLE_RELEASE ||
                        slot->signature.traits & CS_TRAIT_CHATTER;
 
-    return ((is_librarys && is_stateless && is_frequent) || api->role == CS_ROLE_WAIT) && !slot->import;
+    return ((is_librarys && is_stateless && is_frequent) || api->role == CS_ROLE_WAIT) && !slot->import &&
+           cs_settings.light;
 }
 
 static unsigned way_of(const struct cs_slot *slot, const struct cs_api *api)
 {
     if (slot->signature.traits & CS_TRAIT_FLOATS)
         return CS_WAY_FLOATS;
+    if (slot->is_glanced)
+        return CS_WAY_GLANCED;
     return cs_settings.light && !slot->import && api->role == CS_ROLE_COPY ? way_of_copy(&slot->signature)
                                                                            : CS_WAY_PLAIN;
 }

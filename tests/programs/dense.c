@@ -30,12 +30,21 @@ static void launch(long launches)
         LAUNCH(kernels);
 }
 
+static long launches_in_all(void)
+{
+    const char *launches = getenv("LAUNCHES");
+
+    return launches ? strtol(launches, NULL, 10) : 2000000;
+}
+
 /* One call in each period is of another kernel. */
 static void periodic(long period)
 {
+    long launches = launches_in_all();
+
     EXPECT(period > 0);
     CHECK(cudaDeviceSynchronize()); /* or qemu would translate the last wait as it ran, which looks like a busy GPU */
-    for (long i = 0; i < 2000000; i++)
+    for (long i = 0; i < launches; i++)
         LAUNCH(&kernels[i % period == 0]);
     finish();
 }
@@ -46,6 +55,31 @@ static void many_streams(long streams)
     for (long i = 0; i < 500000; i++) {
         work_on_host(1);
         LAUNCH_ON((void *)(0x10000 + 64 * (i % streams)), kernels, 0);
+    }
+    finish();
+}
+
+/* Each of the last launches has a stream of its own, so those that were timed can be counted. */
+static void own_streams_after(long launches)
+{
+    launch(launches);
+    for (long i = 0; i < 50000; i++)
+        LAUNCH_ON((void *)(0x10000 + 64 * i), kernels, 0);
+    finish();
+}
+
+/* Long after the start, the host's speed keeps changing by a factor of two. Each change follows a pause. */
+static void changing_speed(long pause_ms)
+{
+    launch(1000000);
+    for (int round = 0; round < 16; round++) {
+        uint64_t start_ns = fake_now_ns();
+        work_on_host(1000 * (uint64_t)pause_ms);
+        planted_ns += fake_now_ns() - start_ns;
+        for (int i = 0; i < 8000; i++) {
+            work_on_host(round % 2 ? 10 : 20);
+            launch(1);
+        }
     }
     finish();
 }
@@ -70,20 +104,18 @@ static void paced(long us)
                                   &(struct tensor){{8, 3, 3, 3}}, NULL, &(struct convolution){1}, 0, NULL, 1234, \
                                   &(float){0}, &(struct tensor){{1, 8, size, size}}, NULL))
 
-/* The environment gives the launches in all, and the number says after how many the new shape comes. */
+/* The number says after how many launches the new shape comes. */
 static void late_shape(long moment)
 {
-    const char *launches = getenv("LAUNCHES");
     void *handle;
 
-    EXPECT(launches);
     CHECK(cudnnCreate(&handle));
     CONVOLVE(handle, 32);
     launch(1);
     CHECK(cudaProfilerStart());
     launch(moment);
     CONVOLVE(handle, RARE_SIZE); /* among launches */
-    launch(strtol(launches, NULL, 10) - moment);
+    launch(launches_in_all() - moment);
     finish();
 }
 
@@ -327,4 +359,5 @@ static void until_told(long launches)
 SCENARIOS(SCENARIO(periodic), SCENARIO(paced), SCENARIO(late_shape), SCENARIO(late_kernel), SCENARIO(rare_pauses),
           SCENARIO(read_back), SCENARIO(stall), SCENARIO(copies), SCENARIO(short_threads), SCENARIO(fork_late),
           SCENARIO(until_told), SCENARIO(library_calls), SCENARIO(library_call_abandoned), SCENARIO(cheap_handles),
-          SCENARIO(requests), SCENARIO(many_streams), SCENARIO(one_by_one), SCENARIO(waits_apart))
+          SCENARIO(requests), SCENARIO(many_streams), SCENARIO(one_by_one), SCENARIO(waits_apart),
+          SCENARIO(own_streams_after), SCENARIO(changing_speed))

@@ -47,10 +47,29 @@ def kernels(document):
 
 @pytest.mark.parametrize("period", [2, 3, 8, 16, 64, 256])
 def test_windows_keep_in_step_with_no_loop(period, trace):
-    document, _ = run(trace, "periodic", period)
+    launches = 24_000_000 if period > 8 else 4_000_000
+    document, _ = run(trace, "periodic", period, LAUNCHES=launches)
     assert document["processes"][0]["calls_estimated"]
-    assert calls(document)["cudaLaunchKernel"] == pytest.approx(2_000_000, rel=0.005)
-    assert kernels(document)["b"] == pytest.approx(2_000_000 / period, rel=0.3 if period > 16 else 0.08)
+    assert calls(document)["cudaLaunchKernel"] == pytest.approx(launches, rel=0.005)
+    assert kernels(document)["b"] == pytest.approx(launches / period, rel=0.3 if period > 16 else 0.08)
+
+
+@at_full_speed
+@pytest.mark.parametrize(("before", "one_in"), [(40_000, 64), (1_000_000, 512), (10_000_000, 512)])
+def test_windows_grow_rarer_as_a_run_goes_on_up_to_a_limit(before, one_in, trace):
+    record(trace, DENSE, "own_streams_after", before, env=LIGHT)
+    streams = set(re.findall(r"stream=\S+", coldspot("dump", trace).stdout))
+    assert len(streams) == pytest.approx(50_000 / one_in, rel=0.4)
+
+
+@at_full_speed
+def test_a_pause_is_measured_though_windows_are_far_apart_and_the_speed_changes(tmp_path):
+    def share_found(attempt):
+        """The launches' time comes first, and is from few windows, so it may take some of the pauses'."""
+        document, planted = run(tmp_path / attempt, "changing_speed", 25)
+        return sum(finding["cost_seconds"] for finding in findings(document, "host-bound")) / planted
+
+    assert any(0.75 < share_found(attempt) < 1.25 for attempt in "abcd")
 
 
 def test_the_drivers_launch_beneath_an_unseen_one_is_not_counted_again(trace):

@@ -46,13 +46,13 @@
     .endif
 .endm
 
-/* Saves a call's arguments, asks cs_enter where it is to go, and passes it on. Its slot is in x9. */
-.macro CAPTURE has_floats
+/* Saves a call's arguments, asks enter where it is to go, and passes it on. Its slot is in x9. */
+.macro CAPTURE has_floats, enter, leave
     OPEN_FRAME -FLOATS
     ARGUMENTS stp, \has_floats
     mov x0, x9
     add x1, x29, #REGISTERS
-    bl cs_enter
+    bl \enter
     mov x17, x0
     mov x10, x1
     ARGUMENTS ldp, \has_floats
@@ -68,7 +68,7 @@
     b.ne 1b
     blr x17
     add x1, x29, #REGISTERS
-    bl cs_leave
+    bl \leave
     CLOSE_FRAME
     ret
 .endm
@@ -90,8 +90,10 @@ FUNCTION(capture)
     TAKE_ONE
     b.pl .Lpass
     ldrb w10, [x9, #CS_SLOT_WAY]
-    cmp w10, #CS_WAY_FLOATS
+    cmp w10, #CS_WAY_GLANCED
     b.lo .Ltimed
+    b.eq capture_glancing
+    cmp w10, #CS_WAY_FLOATS
     b.eq capture_with_floats
     cmp x2, #CS_MOST_PASSED_BYTES
     b.hi .Ltimed
@@ -107,14 +109,19 @@ FUNCTION(capture)
     ldr x17, [x9, #CS_SLOT_REAL]
     br x17
 .Ltimed:
-    CAPTURE 0
+    CAPTURE 0, cs_enter, cs_leave
 END(capture)
+
+    .hidden capture_glancing
+FUNCTION(capture_glancing)
+    CAPTURE 0, cs_enter_glancing, cs_leave_glancing
+END(capture_glancing)
 
     .text
 
     .hidden capture_with_floats
 FUNCTION(capture_with_floats)
-    CAPTURE 1
+    CAPTURE 1, cs_enter_glancing, cs_leave_glancing
 END(capture_with_floats)
 
 /* Thunk n says which slot was called. */

@@ -11,8 +11,8 @@
 #define STACK 16
 #define FLOATS -144
 
-/* Saves a call's arguments, asks cs_enter where it is to go, and passes it on. Its slot is in %r11. */
-.macro CAPTURE has_floats
+/* Saves a call's arguments, asks enter where it is to go, and passes it on. Its slot is in %r11. */
+.macro CAPTURE has_floats, enter, leave
     pushq %rbp
     .cfi_adjust_cfa_offset 8
     .cfi_offset %rbp, -16
@@ -30,7 +30,7 @@
     movq %xmm\n, FLOATS + 8 * \n(%rbp)
     .endr
     .endif
-    call cs_enter
+    call \enter
     movq %rax, %r11
     movq %rdx, %r10
     movq INTEGERS(%rbp), %rdi
@@ -60,7 +60,7 @@
     call *%r11
     movq %rax, %rdi
     leaq REGISTERS(%rbp), %rsi
-    call cs_leave
+    call \leave
     leave
     .cfi_def_cfa %rsp, 8
     .cfi_restore %rbp
@@ -73,8 +73,10 @@
     .hidden capture
     .hidden cs_calls_to_pass
 FUNCTION(capture)
-    cmpb $CS_WAY_FLOATS, CS_SLOT_WAY(%r11)
+    cmpb $CS_WAY_GLANCED, CS_SLOT_WAY(%r11)
     jb .Ltimed
+    je capture_glancing
+    cmpb $CS_WAY_FLOATS, CS_SLOT_WAY(%r11)
     je capture_with_floats
     cmpq $CS_MOST_PASSED_BYTES, %rdx
     ja .Ltimed
@@ -91,14 +93,19 @@ FUNCTION(capture)
     js .Ltimed
     jmp *CS_SLOT_REAL(%r11)
 .Ltimed:
-    CAPTURE 0
+    CAPTURE 0, cs_enter, cs_leave
 END(capture)
+
+    .hidden capture_glancing
+FUNCTION(capture_glancing)
+    CAPTURE 0, cs_enter_glancing, cs_leave_glancing
+END(capture_glancing)
 
     .text
 
     .hidden capture_with_floats
 FUNCTION(capture_with_floats)
-    CAPTURE 1
+    CAPTURE 1, cs_enter_glancing, cs_leave_glancing
 END(capture_with_floats)
 
 /* Thunk n says which slot was called. Each has a jump of its own to the real function: the processor cannot foresee
