@@ -46,7 +46,7 @@ def test_it_does_not_begin_inside_another_librarys_fork(start):
     steps, guard = "imports fork imports look use", BUILD / "tests/programs/libfork_guard.so"
     start(steps, LD_PRELOAD=guard)
     printed, (said,) = start(steps, LD_PRELOAD=guard)
-    assert printed == ["unstarted", "Fake 0"] and said.endswith(f"{guard} wraps fork, and may hold a lock meanwhile")
+    assert printed == ["unstarted", "Fake 0"] and said.endswith(f"through {guard}, which may hold a lock")
     assert start(steps) == (["ready={0: 0}", "Fake 0"], [])
 
 

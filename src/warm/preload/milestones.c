@@ -259,7 +259,7 @@ static bool can_begin(void)
     if (!planned.fields[CS_EARLY_FORKS] || !dladdr(dlsym(RTLD_DEFAULT, "fork"), &first) || !dladdr(&planned, &ours) ||
         first.dli_fbase == ours.dli_fbase)
         return true;
-    dprintf(STDERR_FILENO, "coldspot: not starting CUDA early: %s wraps fork, and may hold a lock meanwhile\n",
+    dprintf(STDERR_FILENO, "coldspot: not starting CUDA early: fork leads through %s, which may hold a lock\n",
             first.dli_fname);
     return false;
 }
