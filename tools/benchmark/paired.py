@@ -13,7 +13,7 @@ from pathlib import Path
 from .common import COLDSPOT, ROOT, Command, show, typical
 from .switch import build_bypass
 
-ROUNDS_A_PROCESS = 10
+ROUNDS_A_PROCESS = 5
 WAYS = {"--light": ["--light"], "coldspot": []}
 
 
