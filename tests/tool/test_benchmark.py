@@ -1,8 +1,8 @@
-"""The benchmark's switch, on which the figures for one process rest."""
+"""The benchmark's switch and its turns, on which the figures for one process rest."""
 
-import itertools
 import signal
 import sys
+import types
 
 import pytest
 from harness import FAKES, ROOT, calls, coldspot, report, unsanitized
@@ -39,15 +39,23 @@ def test_a_call_that_slips_through_ends_the_run(tmp_path):
     run(tmp_path, "routed", status=128 + signal.SIGABRT)
 
 
-@pytest.mark.parametrize("every", [1, 10])
-def test_a_round_finds_a_planted_percent_while_the_speed_drifts_by_half(every, monkeypatch):
+@pytest.mark.parametrize("parts", [[0.004], [0.002, 0.009, 0.004]])
+@pytest.mark.parametrize("starts_on", [True, False])
+def test_a_round_finds_a_planted_cost_while_the_speed_drifts_by_half(parts, starts_on, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "tools")
-    from benchmark.switch import on_against_off
+    monkeypatch.setattr("random.choice", lambda _: starts_on)
+    from benchmark.alternation import Alternation
 
-    turns, turns_on = itertools.count(), itertools.count(1)
+    machine = types.SimpleNamespace(now=0.0, is_on=False)
+    alternation = Alternation(lambda: machine.now)
 
-    def seconds_of_turn(is_on):
-        cost = 0.01 * every if is_on and next(turns_on) % every == 0 else 0
-        return 0.004 * 1.002 ** next(turns) * (1 + cost)
+    def switch(is_on):
+        machine.now += 0.001 * is_on
+        machine.is_on = is_on
 
-    assert on_against_off(seconds_of_turn) == pytest.approx(1.01, abs=0.001)
+    def work():
+        for seconds in parts:
+            alternation.next_turn()
+            machine.now += seconds * (1 + machine.now / 2) * (1.02 if machine.is_on else 1)
+
+    assert alternation.one_round(work, switch) == pytest.approx(1.02, abs=0.004)

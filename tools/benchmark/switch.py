@@ -1,19 +1,13 @@
 """Inside a process under `coldspot run`: switches the shim and the sampler off and on."""
 
 import ctypes
-import itertools
 import os
-import random
 import signal
-import statistics
-from collections.abc import Callable
 from pathlib import Path
 
 from .common import ROOT, SHIM, output_of
 from .sampler import sampler_of
 from .turns import HERE
-
-SECONDS_A_ROUND = 1.0
 
 
 def build_bypass(scratch: Path) -> Path:
@@ -42,13 +36,3 @@ class Switch:
         self.turn(True)
         self.library.bypass(True)
         self.library.forbid_thunks()
-
-
-def on_against_off(seconds_of_turn: Callable[[bool], float]) -> float:
-    """One round of alternate turns. Each is set against both of its neighbours, so a drift in speed cancels."""
-    is_on = random.choice([True, False])
-    turns: list[tuple[bool, float]] = []
-    while sum(seconds for _, seconds in turns) < SECONDS_A_ROUND or len(turns) % 2 == 0:
-        turns.append((is_on, seconds_of_turn(is_on)))
-        is_on = not is_on
-    return statistics.geometric_mean(a / b if a_is_on else b / a for (a_is_on, a), (_, b) in itertools.pairwise(turns))
