@@ -11,8 +11,8 @@
 #define CYCLES_A_DOUBLING 256
 #define MOST_DOUBLINGS 3
 
-/* A longer gap or call than this shows in the length of a stride, so it is counted once and never scaled. */
-#define LONG_NS (10 * CS_MS)
+/* A longer gap or call than this shows in the length of a stride, so it need not be scaled. */
+#define LONG_NS CS_UNSCALED_NS
 
 /* Watching a call costs a few thousandths of this, so each such stretch of a gap or of a call pays for one. */
 #define CREDIT_NS (200 * CS_US)

@@ -8,6 +8,9 @@
 /* Gaps from this length on are also counted apart, as pauses. */
 #define CS_PAUSE_NS 500000ULL
 
+/* Under --light, a gap or a call of this length is counted once and never scaled up. */
+#define CS_UNSCALED_NS 10000000ULL
+
 enum cs_situation {
     CS_SITUATION_PARTIAL =
         1, /* a wait or copy on another stream, or for an earlier event, than the lane's latest work */

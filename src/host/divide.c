@@ -41,7 +41,8 @@ struct divider {
     struct cs_book *book;
     uint64_t like_ns[CS_PHASE_COUNT][CS_LENGTH_CLASSES][CS_ACTIVITY_COUNT];
     struct shares folded;
-    CS_VECTOR(struct habit) habits; /* of each activity on each line */
+    CS_VECTOR(size_t) folded_entries; /* those that these shares are to divide */
+    CS_VECTOR(struct habit) habits;   /* of each activity on each line */
     struct cs_map habit_index;
 };
 
@@ -218,7 +219,58 @@ static void divide_missed(struct divider *divider, size_t at)
     if (entry->ns <= MOST_TICKS_MISSED * tick_ns)
         divide_by_weights(divider, at, divider->like_ns[entry->heading.phase][entry->heading.length_class]);
     else if (entry->heading.phase != CS_BEFORE_CUDA)
-        divide(divider, at, &divider->folded);
+        *CS_PUSH(divider->folded_entries) = at;
+}
+
+static bool may_compute(const struct share *share)
+{
+    return share->first->activity == CS_COMPUTE || share->first->activity == CS_UNSAMPLED;
+}
+
+/* Moves so much of the weight of the shares that may compute, or of the others. Returns what it moved. */
+static uint64_t move_shares(struct shares *from, struct shares *to, bool computes, uint64_t most_ns)
+{
+    uint64_t all_ns = 0, before_ns = to->weight_ns;
+
+    CS_EACH(share, from->all)
+        all_ns += may_compute(share) == computes ? share->weight_ns : 0;
+    CS_EACH(share, from->all) {
+        uint64_t ns = cs_scale(share->weight_ns, MIN(most_ns, all_ns), all_ns);
+        if (!ns || may_compute(share) != computes)
+            continue;
+        *CS_PUSH(to->all) = *share;
+        to->all.items[to->all.count - 1].weight_ns = ns;
+        to->weight_ns += ns;
+        share->weight_ns -= ns;
+        from->weight_ns -= ns;
+    }
+    return to->weight_ns - before_ns;
+}
+
+static bool is_pause(const struct cs_entry *entry)
+{
+    return entry->heading.length_class && entry->heading.phase != CS_EXIT;
+}
+
+/* Between two quick calls the host computes. Whatever else it was seen to do is taken to lie in the pauses, as far as
+ * they have room. */
+static void divide_folded(struct divider *divider)
+{
+    struct shares pauses = {0}, rest = {0};
+    uint64_t pause_ns = 0;
+
+    CS_EACH(at, divider->folded_entries) {
+        const struct cs_entry *entry = &divider->book->entries.items[*at];
+        pause_ns += is_pause(entry) ? entry->ns : 0;
+    }
+    pause_ns -= move_shares(&divider->folded, &pauses, false, pause_ns);
+    move_shares(&divider->folded, &pauses, true, pause_ns);
+    move_shares(&divider->folded, &rest, false, UINT64_MAX);
+    move_shares(&divider->folded, &rest, true, UINT64_MAX);
+    CS_EACH(at, divider->folded_entries)
+        divide(divider, *at, is_pause(&divider->book->entries.items[*at]) ? &pauses : &rest);
+    free(pauses.all.items);
+    free(rest.all.items);
 }
 
 static uint64_t frame_hash(const char *path, uint64_t line)
@@ -289,7 +341,6 @@ static void divide_by_samples(struct divider *divider)
     find_hidden_waits(divider);
     CS_SORT(host->moments, compare_moments);
     survey(divider);
-    divider->folded.gaps = 0;
     for (size_t at = 0, count = divider->book->entries.count; at < count; at++)
         if (next < host->moments.count && host->moments.items[next].sighting.entry == at) {
             next = (size_t)(gather(host, &host->moments.items[next], &shares) - host->moments.items);
@@ -297,6 +348,7 @@ static void divide_by_samples(struct divider *divider)
         } else if (divider->book->entries.items[at].heading.account == CS_ACCOUNT_HOST) {
             divide_missed(divider, at);
         }
+    divide_folded(divider);
     free(shares.all.items);
 }
 
@@ -336,6 +388,7 @@ void cs_host_divide(struct cs_host *host, struct cs_ledger *ledger, const uint32
         divide_by_loads(divider, &ledger->sightings);
     }
     free(divider->folded.all.items);
+    free(divider->folded_entries.items);
     free(divider->habits.items);
     cs_map_free(&divider->habit_index);
     free(divider);

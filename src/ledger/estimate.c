@@ -45,6 +45,8 @@ struct cs_estimate {
     CS_VECTOR(struct share) shares;
     struct recent *recent; /* by key */
     uint64_t worked_ns;    /* the end of the latest work in the block in hand, or 0 */
+    struct cs_map lanes;   /* to their rows in the next */
+    CS_VECTOR(uint64_t) lane_ends_ns;
     struct evidence evidence[CS_MAX_QUEUES];
     uint64_t unplaced_ns[CS_ACCOUNT_COUNT]; /* of the calls that are counted only by their API */
 };
@@ -94,6 +96,8 @@ void cs_estimate_free(struct cs_estimate *estimate)
         return;
     free(estimate->shares.items);
     free(estimate->recent);
+    cs_map_free(&estimate->lanes);
+    free(estimate->lane_ends_ns.items);
     free(estimate);
 }
 
@@ -319,11 +323,31 @@ static uint64_t wait_before(const struct cs_estimate *estimate, const struct cs_
     return all_ns;
 }
 
-static void add_gaps_before(struct cs_estimate *estimate, const struct cs_folded *calls)
+/* Under --light, a gap between timed calls is longer than those that it stands for, whereas a long pause is measured.
+ * So the short gaps must fit into what the lane's calls and long pauses leave of its time. Returns what part does. */
+static double fit_short_gaps(struct cs_estimate *estimate, const struct cs_folded *block, const struct cs_folded *end)
 {
+    uint64_t *end_ns = CS_ROW_FOR(&estimate->lanes, block->lane, estimate->lane_ends_ns), start_ns = *end_ns;
+    uint64_t taken_ns = 0, short_ns = 0;
+
+    for (const struct cs_folded *calls = block; calls < end; calls++) {
+        if (calls->outer)
+            continue;
+        *end_ns = MAX(*end_ns, calls->last_ns);
+        taken_ns += calls->total_ns + (calls->pause_ns / CS_UNSCALED_NS >= calls->pauses ? calls->pause_ns : 0);
+        short_ns += calls->gap_ns - calls->pause_ns;
+    }
+    uint64_t room_ns = cs_excess(*end_ns - start_ns, taken_ns);
+    return cs_is_light(estimate->keeper->trace) && start_ns && room_ns < short_ns ? cs_ratio(room_ns, short_ns) : 1;
+}
+
+static void add_gaps_before(struct cs_estimate *estimate, const struct cs_folded *calls, double fit)
+{
+    uint64_t short_ns = calls->gap_ns - calls->pause_ns;
     const struct cs_mean kinds[] = {
         {.count = calls->pauses, .ns = calls->pause_ns},
-        {.count = MAX(cs_excess(calls->calls, calls->pauses), 1), .ns = calls->gap_ns - calls->pause_ns},
+        {.count = MAX(cs_excess(calls->calls, calls->pauses), 1),
+         .ns = fit < 1 ? cs_whole(fit * (double)short_ns) : short_ns},
     };
     struct cs_queues *queues = &estimate->keeper->queues;
     struct cs_heading heading = {
@@ -356,9 +380,10 @@ static const struct cs_folded *add_block(struct cs_estimate *estimate, const str
             remember(estimate, block, end);
     for (const struct cs_folded *calls = block; calls < end;)
         calls = calls->outer ? calls + 1 : add_calls(estimate, calls, counts);
+    double fit = fit_short_gaps(estimate, block, end);
     for (const struct cs_folded *calls = block; calls < end && counts; calls++)
         if (!calls->outer)
-            add_gaps_before(estimate, calls);
+            add_gaps_before(estimate, calls, fit);
     return end;
 }
 

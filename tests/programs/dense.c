@@ -68,6 +68,19 @@ static void own_streams_after(long launches)
     finish();
 }
 
+/* Long after the start, the launches that follow each pause have a stream of their own. */
+static void streams_after_pauses(long pauses)
+{
+    launch(1000000);
+    for (long round = 0; round < pauses; round++) {
+        fake_delay_ms(20);
+        for (int i = 0; i < 600; i++)
+            LAUNCH_ON((void *)(0x10000 + 64 * round), kernels, 0);
+        launch(5000);
+    }
+    finish();
+}
+
 /* Long after the start, the host's speed keeps changing by a factor of two. Each change follows a pause. */
 static void changing_speed(long pause_ms)
 {
@@ -360,4 +373,4 @@ SCENARIOS(SCENARIO(periodic), SCENARIO(paced), SCENARIO(late_shape), SCENARIO(la
           SCENARIO(read_back), SCENARIO(stall), SCENARIO(copies), SCENARIO(short_threads), SCENARIO(fork_late),
           SCENARIO(until_told), SCENARIO(library_calls), SCENARIO(library_call_abandoned), SCENARIO(cheap_handles),
           SCENARIO(requests), SCENARIO(many_streams), SCENARIO(one_by_one), SCENARIO(waits_apart),
-          SCENARIO(own_streams_after), SCENARIO(changing_speed))
+          SCENARIO(own_streams_after), SCENARIO(changing_speed), SCENARIO(streams_after_pauses))

@@ -53,6 +53,7 @@ SAMPLED = {
     "pool_drained": ("allocation-churn", 0.692),
     "random_init": None,
     "seen_list": ("host-bound", 1.868),
+    "serving_light": ("launch-bound", None),
     "spsv_analysis": ("repeated-setup", 0.347),
     "start_conv": None,
     "start_resnet": None,
@@ -128,3 +129,13 @@ def test_native_lines_come_with_the_trace():
     (conv,) = (row for row in document["configurations"] if row["api"] == "cudnnConvolutionForward")
     assert (conv["calls"], conv["site"]["function"], conv["site"]["line"]) == (5, "main", 62)
     assert document["warnings"] == []
+
+
+def test_under_light_measured_pauses_keep_their_time_and_activity_and_a_late_shape_its_line():
+    """A classifier served 1,580 requests in 16.77 s, and slept for 3.17 s among them, both by its own clock."""
+    document = report(TRACES / "serving_light")
+    (launches,), (pauses,) = findings(document, "launch-bound"), findings(document, "host-bound")
+    assert launches["cost_seconds"] == pytest.approx(16.77, rel=0.03)
+    assert (pauses["activity"], pauses["site"]["line"]) == ("sleep", 16)
+    assert pauses["cost_seconds"] == pytest.approx(3.17, rel=0.03)
+    assert [late["site"]["line"] for late in document["processes"][0]["cold_after_warmup"]] == [20]

@@ -41,6 +41,10 @@ def run(trace, scenario, number, **env):
     return report(trace), float(printed or 0)
 
 
+def streams_in(trace):
+    return set(re.findall(r"stream=(\S+)", coldspot("dump", trace).stdout))
+
+
 def kernels(document):
     return {row["description"]: row["calls"] for row in document["configurations"]}
 
@@ -58,18 +62,22 @@ def test_windows_keep_in_step_with_no_loop(period, trace):
 @pytest.mark.parametrize(("before", "one_in"), [(40_000, 64), (1_000_000, 512), (10_000_000, 512)])
 def test_windows_grow_rarer_as_a_run_goes_on_up_to_a_limit(before, one_in, trace):
     record(trace, DENSE, "own_streams_after", before, env=LIGHT)
-    streams = set(re.findall(r"stream=\S+", coldspot("dump", trace).stdout))
-    assert len(streams) == pytest.approx(50_000 / one_in, rel=0.4)
+    assert len(streams_in(trace)) == pytest.approx(50_000 / one_in, rel=0.4)
 
 
 @at_full_speed
 def test_a_pause_is_measured_though_windows_are_far_apart_and_the_speed_changes(tmp_path):
     def share_found(attempt):
-        """The launches' time comes first, and is from few windows, so it may take some of the pauses'."""
         document, planted = run(tmp_path / attempt, "changing_speed", 25)
         return sum(finding["cost_seconds"] for finding in findings(document, "host-bound")) / planted
 
-    assert any(0.75 < share_found(attempt) < 1.25 for attempt in "abcd")
+    assert any(0.95 < share_found(attempt) < 1.25 for attempt in "abcd")  # a busy machine adds pauses of its own
+
+
+@at_full_speed
+def test_a_pause_is_noticed_long_before_the_next_window(trace):
+    record(trace, DENSE, "streams_after_pauses", 20, env=LIGHT)
+    assert len(streams_in(trace) - {"0"}) == 20
 
 
 def test_the_drivers_launch_beneath_an_unseen_one_is_not_counted_again(trace):
