@@ -57,13 +57,12 @@ static bool is_others_warm_up(const struct cs_brief *brief)
            brief->site && !cs_is_own_line(brief);
 }
 
-struct cs_advice cs_advise(const struct cs_diagnosis *diagnosis, const struct cs_finding *finding,
-                           struct cs_whereabouts at, const char *code)
+struct cs_advice cs_advise(struct cs_model *model, const struct cs_finding *finding, struct cs_whereabouts at,
+                           const char *code)
 {
     static void (*const advisers[CS_KIND_COUNT])(struct cs_brief *) = {CS_KINDS(ADVISER)};
-    struct cs_brief brief = {
-        .diagnosis = diagnosis, .model = diagnosis->model, .finding = finding, .site = at.site, .code = code};
-    struct cs_inside inside = look_inside(diagnosis->model, finding);
+    struct cs_brief brief = {.model = model, .finding = finding, .site = at.site, .code = code};
+    struct cs_inside inside = look_inside(model, finding);
 
     cs_ask_caches(&brief);
     advisers[finding->kind](&brief);

@@ -30,8 +30,8 @@ struct cs_advice {
 };
 
 /* code is the text of the line at which it happens, or NULL. */
-struct cs_advice cs_advise(const struct cs_diagnosis *diagnosis, const struct cs_finding *finding,
-                           struct cs_whereabouts at, const char *code);
+struct cs_advice cs_advise(struct cs_model *model, const struct cs_finding *finding, struct cs_whereabouts at,
+                           const char *code);
 void cs_advice_free(struct cs_advice *advice);
 
 /* For a cold start that processes pay one after another: one process's words, with what they have to add. */
@@ -44,7 +44,9 @@ char *cs_fix_in_sequence(bool is_in_pool);
 /* What a start with full caches would spare of a finding, whatever its remedy. */
 uint64_t cs_kept_ns(struct cs_model *model, const struct cs_finding *finding);
 char *cs_fix_by_keeping(const char *why_missed);
-char *cs_warm_note_text(uint64_t saving_ns, uint64_t startup_ns);
+
+/* Of the notes on `coldspot warm`. */
+char *cs_warm_note_text(enum cs_note_topic topic, uint64_t saving_ns);
 
 /* For a finding of which the run waited for only so much. */
 char *cs_evidence_off_path(const char *evidence, uint64_t counted_ns);

@@ -125,7 +125,7 @@ static void tell_warm_up(struct cs_brief *brief, const struct cs_config *config)
                                "siblings load its libraries ahead of time.");
     else if (calls_cudnn && cs_starts_with(cudnn, "9."))
         cs_append(&brief->fix, " On cuDNN 9 only a real call helps: the cudnn*VersionCheck() functions do not.");
-    if (finding->setup.causes.ns[CS_CAUSE_AUTOTUNE] && !cs_finding_of(brief->diagnosis, CS_SHAPE_CHURN))
+    if (finding->setup.causes.ns[CS_CAUSE_AUTOTUNE] && !model->setup.families.count)
         cs_append(&brief->fix, "%s", cs_say(model->framework, CS_SAY_OWN_SEARCH));
     if (2 * finding->setup.causes.ns[CS_CAUSE_DISK] >= finding->cost_ns)
         cs_append(&brief->fix,

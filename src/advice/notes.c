@@ -51,11 +51,16 @@ static char *busy_gpu_text(const struct cs_model *model, const struct cs_note *n
     return text;
 }
 
-char *cs_warm_note_text(uint64_t saving_ns, uint64_t startup_ns)
+char *cs_warm_note_text(enum cs_note_topic topic, uint64_t saving_ns)
 {
-    return cs_format("If each start is as cold as this one, as in a fresh container, put \"coldspot warm --\" "
-                     "before the command. It would win about %s of this %s start-up.",
-                     CS_TIME(saving_ns), CS_TIME(startup_ns));
+    if (topic == CS_NOTE_WARM)
+        return cs_format("If each start is as cold as this one, as in a fresh container, put \"coldspot warm --\" "
+                         "before the command. That alone would win about %s.",
+                         CS_TIME(saving_ns));
+    return cs_format("\"coldspot warm --cuda --\" before the command would start CUDA and load its kernels while the "
+                     "program gets ready. That alone would win about %s, unless the program forks just before "
+                     "it uses the GPU.",
+                     CS_TIME(saving_ns));
 }
 
 char *cs_note_text(const struct cs_model *model, const struct cs_note *note)
@@ -63,14 +68,6 @@ char *cs_note_text(const struct cs_model *model, const struct cs_note *note)
     const struct cs_mean *figures = &note->figures;
 
     switch (note->topic) {
-    case CS_NOTE_WARM:
-        return cs_warm_note_text(note->saving_ns, note->figures.ns);
-    case CS_NOTE_WARM_CUDA:
-        return cs_format(
-            "\"coldspot warm --cuda --\" before the command would start CUDA and load its kernels while the "
-            "program gets ready. That alone would win about %s, unless the program forks just before "
-            "it uses the GPU.",
-            CS_TIME(note->saving_ns));
     case CS_NOTE_COMPILING:
         return cs_format("%s passed on the host before this line loaded code made at run time. It is not counted as "
                          "set-up, but much of it may be compiling, which a warm-up would move too.",

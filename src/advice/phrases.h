@@ -7,7 +7,6 @@
 
 /* A finding, and its words so far. */
 struct cs_brief {
-    const struct cs_diagnosis *diagnosis;
     struct cs_model *model;
     const struct cs_finding *finding;
     const struct cs_site *site; /* these two may be NULL */

@@ -104,6 +104,31 @@ static bool shares_gpu(const struct cs_model *model)
     return shared_ns && cs_ratio(shared_ns, end_ns - start_ns) >= LEAST_SHARED_PART;
 }
 
+static bool made_calls(const struct cs_model *model)
+{
+    for (size_t i = 0; i < model->trace->apis.count; i++)
+        if (model->ledger.apis[i].calls)
+            return true;
+    return false;
+}
+
+/* A quiet stretch of a run, or a trace with parts missing, cannot show that the program leaves the GPU alone. */
+static bool shows_everything(const struct cs_model *model)
+{
+    const struct cs_ledger *ledger = &model->ledger;
+    bool is_whole_run = !ledger->within.start_ns && ledger->within.end_ns == UINT64_MAX;
+
+    return is_whole_run && !ledger->unplaced_calls && !model->trace->header.lost_events && !model->trace->damage &&
+           !model->unfinished.count && !cs_trace_fact(model->trace, "unobserved");
+}
+
+static enum cs_gpu_use use_of_gpu(const struct cs_model *model)
+{
+    if (model->setup.work || model->survey.any_submits || !shows_everything(model))
+        return CS_MAY_HAVE_WORKED;
+    return made_calls(model) || model->failed_start ? CS_CALLED_CUDA : CS_LEFT_CUDA_ALONE;
+}
+
 void cs_model_build(struct cs_model *model, struct cs_trace *trace, struct cs_sampled sampled,
                     struct cs_symbols *symbols, const struct cs_scope *scope)
 {
@@ -129,6 +154,7 @@ void cs_model_build(struct cs_model *model, struct cs_trace *trace, struct cs_sa
                         (struct cs_interval){model->setup.labels.startup_end_ns, model->survey.last_work_ns});
     cs_find_requests(&model->requests, &model->setup, &model->host, &model->ledger, model->survey.last_work_ns);
     model->shares_gpu = shares_gpu(model);
+    model->use = use_of_gpu(model);
     add_up(model);
 }
 

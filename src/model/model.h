@@ -12,6 +12,9 @@ struct cs_unfinished {
     uint64_t start_ns;
 };
 
+/* How far a process got. */
+enum cs_gpu_use { CS_LEFT_CUDA_ALONE, CS_CALLED_CUDA, CS_MAY_HAVE_WORKED };
+
 struct cs_model {
     struct cs_trace *trace;
     struct cs_sites sites;
@@ -27,6 +30,7 @@ struct cs_model {
     uint64_t context_ns;   /* when the first context was ready, or 0 */
     uint64_t warm_mark_ns; /* 0 if the program set no mark */
     uint64_t serving_ns;   /* when the run first waited for a request, or UINT64_MAX */
+    enum cs_gpu_use use;
     bool is_under_warm;
     bool shares_gpu;                   /* another program kept it busy while this one worked */
     const struct cs_key *failed_start; /* the first call that could not start CUDA */

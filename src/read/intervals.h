@@ -15,6 +15,13 @@ static inline bool cs_is_within(struct cs_interval interval, uint64_t time_ns)
     return time_ns >= interval.start_ns && time_ns < interval.end_ns;
 }
 
+/* Zeroed, it holds nothing yet. */
+static inline void cs_widen(struct cs_interval *hull, struct cs_interval part)
+{
+    hull->start_ns = hull->end_ns ? MIN(hull->start_ns, part.start_ns) : part.start_ns;
+    hull->end_ns = MAX(hull->end_ns, part.end_ns);
+}
+
 /* In order, and apart from each other. Zeroed, it is empty. */
 struct cs_intervals {
     CS_VECTOR(struct cs_interval) all;

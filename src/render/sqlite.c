@@ -207,7 +207,7 @@ static void put_analysis(struct writer *writer, struct cs_model *model)
     cs_diagnose(&diagnosis, model);
     CS_EACH(finding, diagnosis.findings) {
         struct cs_whereabouts at = cs_whereabouts_of(model, finding);
-        struct cs_advice advice = cs_advise(&diagnosis, finding, at, NULL);
+        struct cs_advice advice = cs_advise(model, finding, at, NULL);
         INSERT(writer, FINDINGS, {type_of(model, finding->key)}, TEXT(cs_kind_name(finding->kind)), TEXT(advice.title),
                {finding->cost_ns}, {finding->saving_ns}, TEXT(advice.evidence), TEXT(advice.fix));
         cs_advice_free(&advice);

@@ -19,12 +19,6 @@ static size_t pool_of(const struct cs_key *key)
     return cs_key_memory(key) == CS_MEMORY_PINNED;
 }
 
-static void widen(struct cs_interval *all, struct cs_interval part)
-{
-    all->start_ns = all->end_ns ? MIN(all->start_ns, part.start_ns) : part.start_ns;
-    all->end_ns = MAX(all->end_ns, part.end_ns);
-}
-
 /* The share of a key's calls that lie in this stretch, if they are spread evenly. */
 static double share_within(const struct cs_cell *cell, struct cs_interval during)
 {
@@ -45,8 +39,8 @@ static struct pools find_churn(const struct cs_model *model)
 
     CS_EACH(entry, model->ledger.book.entries)
         if (is_call_in_loop(model, entry, CS_ROLE_ALLOC))
-            widen(&pools.of[pool_of(cs_key_of(model, entry))].allocating,
-                  cs_cell_of(model, cs_key_of(model, entry))->when);
+            cs_widen(&pools.of[pool_of(cs_key_of(model, entry))].allocating,
+                     cs_cell_of(model, cs_key_of(model, entry))->when);
     CS_EACH(entry, model->ledger.book.entries) {
         const struct cs_cell *cell = cs_cell_of(model, cs_key_of(model, entry));
         struct pool *pool = &pools.of[pool_of(cs_key_of(model, entry))];
@@ -55,7 +49,7 @@ static struct pools find_churn(const struct cs_model *model)
                              : 0;
         pool->frees += frees;
         if (frees)
-            widen(&pool->churning, cell->when);
+            cs_widen(&pool->churning, cell->when);
     }
     CS_EACH(entry, model->ledger.book.entries) {
         struct pool *pool = &pools.of[pool_of(cs_key_of(model, entry))];

@@ -9,13 +9,15 @@
 static struct cs_interval available(const struct cs_diagnosis *diagnosis, const struct cs_query *query, size_t at)
 {
     const struct cs_entry *entry = &diagnosis->model->ledger.book.entries.items[at];
-    const struct cs_claims *claims = &diagnosis->claims[at];
-    const uint64_t starts_ns[] = {
-        [CS_UNCLAIMED] = claims->ns, [CS_ALSO_SHAREABLE] = claims->ns - claims->shareable_ns, [CS_ALSO_CLAIMED] = 0};
+    bool may_have_waited = entry->heading.account == CS_ACCOUNT_HOST || entry->heading.account == CS_ACCOUNT_SUBMIT;
     const uint64_t ends_ns[] = {
-        [CS_ANY_STATE] = entry->ns, [CS_NOT_BUSY] = entry->ns - entry->busy_ns, [CS_ONLY_IDLE] = cs_idle_ns(entry)};
+        [CS_ANY_STATE] = entry->ns,
+        [CS_NOT_BUSY] = entry->ns - entry->busy_ns,
+        [CS_NOT_AWAITED] = may_have_waited ? cs_idle_ns(entry) : entry->ns - entry->busy_ns,
+        [CS_ONLY_IDLE] = cs_idle_ns(entry),
+    };
 
-    return (struct cs_interval){starts_ns[query->sees], ends_ns[query->gpu]};
+    return (struct cs_interval){query->sees == CS_UNCLAIMED ? diagnosis->claimed_ns[at] : 0, ends_ns[query->gpu]};
 }
 
 static void add_part(struct cs_tally *tally, const struct cs_entry *entry, size_t at, struct cs_interval taken,
@@ -23,7 +25,8 @@ static void add_part(struct cs_tally *tally, const struct cs_entry *entry, size_
 {
     uint64_t busy_ns = cs_excess(taken.end_ns, MAX(taken.start_ns, entry->ns - entry->busy_ns));
 
-    *CS_PUSH(tally->parts) = (struct cs_part){at, taken.end_ns - taken.start_ns};
+    *CS_PUSH(tally->parts) =
+        (struct cs_part){.entry = at, .start_ns = taken.start_ns, .ns = taken.end_ns - taken.start_ns};
     tally->ns += taken.end_ns - taken.start_ns;
     tally->busy_ns += busy_ns;
     tally->unknown_ns += cs_excess(taken.end_ns, MAX(taken.start_ns, cs_idle_ns(entry))) - busy_ns;
@@ -195,61 +198,47 @@ bool cs_matters(const struct cs_model *model, const struct cs_tally *tally, uint
 static void take(struct cs_diagnosis *diagnosis, struct cs_finding *finding, struct cs_tally *from, struct cs_tally *to)
 {
     CS_EACH(part, from->parts) {
-        diagnosis->claims[part->entry].ns += part->ns;
-        assert(diagnosis->claims[part->entry].ns <= cs_entry_of(diagnosis->model, part)->ns);
+        uint64_t *claimed_ns = &diagnosis->claimed_ns[part->entry];
+        assert(part->start_ns == *claimed_ns || finding->overlaps);
+        *claimed_ns = MAX(*claimed_ns, part->start_ns + part->ns);
     }
     finding->cost_ns += from->ns;
     cs_tally_join(to, from);
 }
 
-struct cs_finding *cs_claim(struct cs_diagnosis *diagnosis, enum cs_kind kind, struct cs_tally *tally,
-                            uint64_t saving_ns)
+static struct cs_finding *add_finding(struct cs_diagnosis *diagnosis, enum cs_kind kind, struct cs_tally *tally,
+                                      uint64_t saving_ns, uint32_t overlaps)
 {
     struct cs_finding *finding = CS_PUSH(diagnosis->findings);
 
     *finding = (struct cs_finding){
-        .kind = kind, .activity = tally->activity, .key = tally->key, .stood = tally->stood, .saving_ns = saving_ns};
+        .kind = kind,
+        .activity = tally->activity,
+        .key = tally->key,
+        .stood = tally->stood,
+        .saving_ns = saving_ns,
+        .overlaps = overlaps,
+    };
     take(diagnosis, finding, tally, &finding->claimed);
     return finding;
+}
+
+struct cs_finding *cs_claim(struct cs_diagnosis *diagnosis, enum cs_kind kind, struct cs_tally *tally,
+                            uint64_t saving_ns)
+{
+    return add_finding(diagnosis, kind, tally, saving_ns, 0);
+}
+
+struct cs_finding *cs_claim_alternative(struct cs_diagnosis *diagnosis, enum cs_kind kind, struct cs_tally *tally,
+                                        uint64_t saving_ns)
+{
+    struct cs_finding *last = &diagnosis->findings.items[diagnosis->findings.count - 1];
+
+    last->overlaps = 1U << kind;
+    return add_finding(diagnosis, kind, tally, saving_ns, 1U << last->kind);
 }
 
 void cs_claim_beside(struct cs_diagnosis *diagnosis, struct cs_finding *finding, struct cs_tally *tally)
 {
     take(diagnosis, finding, tally, &finding->beside);
-}
-
-void cs_allow_sharing(struct cs_diagnosis *diagnosis, const struct cs_finding *finding)
-{
-    const struct cs_tally *const tallies[] = {&finding->claimed, &finding->beside};
-
-    for (size_t i = 0; i < CS_COUNT(tallies); i++)
-        CS_EACH(part, tallies[i]->parts) {
-            diagnosis->claims[part->entry].shareable_ns = part->ns;
-            diagnosis->claims[part->entry].sharer = (size_t)(finding - diagnosis->findings.items);
-        }
-}
-
-uint32_t cs_sharers(const struct cs_diagnosis *diagnosis, const struct cs_tally *tally)
-{
-    uint32_t kinds = 0;
-
-    CS_EACH(part, tally->parts)
-        if (diagnosis->claims[part->entry].shareable_ns)
-            kinds |= 1U << diagnosis->findings.items[diagnosis->claims[part->entry].sharer].kind;
-    return kinds;
-}
-
-uint32_t cs_take_shares(struct cs_diagnosis *diagnosis, const struct cs_tally *tally, enum cs_kind kind)
-{
-    uint32_t kinds = cs_sharers(diagnosis, tally);
-
-    CS_EACH(part, tally->parts) {
-        struct cs_claims *claims = &diagnosis->claims[part->entry];
-        uint64_t ns = MIN(claims->shareable_ns, part->ns);
-        if (ns)
-            diagnosis->findings.items[claims->sharer].overlaps |= 1U << kind;
-        claims->ns -= ns;
-        claims->shareable_ns -= ns;
-    }
-    return kinds;
 }

@@ -12,8 +12,13 @@ struct cs_query {
     cs_measure_fn *measure;
     const void *data;
     uint64_t least_count; /* lines with fewer calls or gaps are left out */
-    enum { CS_UNCLAIMED, CS_ALSO_SHAREABLE, CS_ALSO_CLAIMED } sees;
-    enum { CS_ANY_STATE, CS_NOT_BUSY, CS_ONLY_IDLE } gpu;
+    enum { CS_UNCLAIMED, CS_ALSO_CLAIMED } sees;
+    enum {
+        CS_ANY_STATE,
+        CS_NOT_BUSY,
+        CS_NOT_AWAITED, /* a launch or the host may wait unseen, so only their time behind an idle GPU counts */
+        CS_ONLY_IDLE,
+    } gpu;
     bool at_wait;     /* host time is placed at the wait before it */
     bool by_activity; /* host time is placed where its thread stood, and each activity there is a line */
     bool by_serving;  /* a server's start and its requests are different lines */
@@ -51,11 +56,6 @@ struct cs_finding *cs_claim(struct cs_diagnosis *diagnosis, enum cs_kind kind, s
 /* The same for the finding's second claim, which must be of other entries. */
 void cs_claim_beside(struct cs_diagnosis *diagnosis, struct cs_finding *finding, struct cs_tally *tally);
 
-/* Lets a later rule offer another fix for the same seconds. */
-void cs_allow_sharing(struct cs_diagnosis *diagnosis, const struct cs_finding *finding);
-
-/* A bit for each kind that shares some of a tally's time. */
-uint32_t cs_sharers(const struct cs_diagnosis *diagnosis, const struct cs_tally *tally);
-
-/* Returns the same, and lets a finding of this kind claim the tally without taking that time a second time. */
-uint32_t cs_take_shares(struct cs_diagnosis *diagnosis, const struct cs_tally *tally, enum cs_kind kind);
+/* For one rule's two fixes of the same seconds: a second finding, whose tally was made before the last one claimed. */
+struct cs_finding *cs_claim_alternative(struct cs_diagnosis *diagnosis, enum cs_kind kind, struct cs_tally *tally,
+                                        uint64_t saving_ns);

@@ -98,16 +98,13 @@ static void claim_large(struct cs_diagnosis *diagnosis, enum cs_topic topic, str
     cs_lines_free(&lines);
 }
 
-/* Weights go up one after another, even where no first use follows them. */
 static uint64_t uploading_once(const struct cs_model *model, const struct cs_entry *entry, const void *unused)
 {
-    const struct cs_key *key = cs_key_of(model, entry);
-    bool is_once = !entry->repeats || cs_cell_of(model, key)->after_work < CS_LEAST_CALLS;
+    bool is_upload =
+        entry->heading.account == CS_ACCOUNT_COPY && cs_key_direction(cs_key_of(model, entry)) == CS_HOST_TO_DEVICE;
 
     (void)unused;
-    return entry->heading.account == CS_ACCOUNT_COPY && cs_key_direction(key) == CS_HOST_TO_DEVICE && is_once
-               ? CS_ALL_OF_IT
-               : 0;
+    return is_upload && !entry->repeats ? CS_ALL_OF_IT : 0;
 }
 
 /* What allocation-churn has left was not given back in the loop. */

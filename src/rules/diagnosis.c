@@ -3,18 +3,18 @@
 
 #include <assert.h>
 
-#define RULE(constant, function, name) cs_find_##function,
+#define RULE(constant, function, name) [CS_##constant] = cs_find_##function,
 
 void cs_diagnose(struct cs_diagnosis *diagnosis, struct cs_model *model)
 {
-    static void (*const rules[CS_KIND_COUNT])(struct cs_diagnosis *) = {CS_KINDS(RULE)};
+    static void (*const rules[CS_KIND_COUNT])(struct cs_diagnosis *) = {CS_RULES(RULE, CS_NO_RULE)};
 
     *diagnosis = (struct cs_diagnosis){
         .model = model,
-        .claims = cs_alloc(model->ledger.book.entries.count, sizeof *diagnosis->claims),
+        .claimed_ns = cs_alloc(model->ledger.book.entries.count, sizeof *diagnosis->claimed_ns),
     };
     for (size_t i = 0; i < CS_KIND_COUNT; i++)
-        if (!model->shares_gpu || !cs_rests_on_gpu_waits(i))
+        if (rules[i] && !(model->shares_gpu && cs_rests_on_gpu_waits(i)))
             rules[i](diagnosis);
     cs_find_notes(diagnosis);
     CS_EACH(finding, diagnosis->findings)
@@ -31,5 +31,5 @@ void cs_diagnosis_free(struct cs_diagnosis *diagnosis)
     }
     free(diagnosis->findings.items);
     free(diagnosis->notes.items);
-    free(diagnosis->claims);
+    free(diagnosis->claimed_ns);
 }

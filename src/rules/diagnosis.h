@@ -7,6 +7,7 @@
 
 struct cs_part {
     size_t entry;
+    uint64_t start_ns; /* within the entry, whose idle time comes first and whose busy time last */
     uint64_t ns;
 };
 
@@ -83,34 +84,17 @@ struct cs_note {
     enum cs_note_topic topic;
     const struct cs_key *key;
     struct cs_mean figures;
-    uint64_t saving_ns; /* of the notes on `coldspot warm` */
-};
-
-/* Of one entry. Claims take its idle time first, and its busy time last. */
-struct cs_claims {
-    uint64_t ns;
-    uint64_t shareable_ns; /* the part of that for which another kind may offer its own fix */
-    size_t sharer;         /* the finding that allows that */
 };
 
 struct cs_diagnosis {
     struct cs_model *model;
-    struct cs_claims *claims; /* by entry */
+    uint64_t *claimed_ns; /* by entry */
     CS_VECTOR(struct cs_finding) findings;
     CS_VECTOR(struct cs_note) notes;
 };
 
 void cs_diagnose(struct cs_diagnosis *diagnosis, struct cs_model *model);
 void cs_diagnosis_free(struct cs_diagnosis *diagnosis);
-
-/* The first finding of this kind, or NULL. */
-static inline struct cs_finding *cs_finding_of(const struct cs_diagnosis *diagnosis, enum cs_kind kind)
-{
-    CS_EACH(finding, diagnosis->findings)
-        if (finding->kind == kind)
-            return finding;
-    return NULL;
-}
 
 /* The key whose site is the finding's, or NULL. */
 static inline const struct cs_key *cs_place_key(const struct cs_finding *finding)
@@ -126,7 +110,7 @@ static inline const struct cs_entry *cs_entry_of(const struct cs_model *model, c
 /* A wait for other ranks is a finding only if they all wait, which one process cannot know. */
 static inline uint64_t cs_claimed_for_good(const struct cs_diagnosis *diagnosis, const struct cs_entry *entry)
 {
-    return entry->activity == CS_PEER ? 0 : diagnosis->claims[entry - diagnosis->model->ledger.book.entries.items].ns;
+    return entry->activity == CS_PEER ? 0 : diagnosis->claimed_ns[entry - diagnosis->model->ledger.book.entries.items];
 }
 
 /* Time behind a busy GPU costs something and saves nothing. */

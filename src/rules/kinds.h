@@ -3,8 +3,9 @@
 
 #include "setup/setup.h"
 
-/* Each rule's function is cs_find_NAME. They run in this order, and each can claim only what earlier ones left. */
-#define CS_KINDS(X)                                                 \
+/* Each rule's function is cs_find_NAME. They run in this order, and each can claim only what earlier ones left. A
+ * kind marked TOO is found by the rule above it. */
+#define CS_RULES(X, TOO)                                            \
     X(SHAPE_CHURN, shape_churn, "shape-churn")                      \
     X(RECOMPILE, recompile, "recompile")                            \
     X(REPEATED_SETUP, repeated_setup, "repeated-setup")             \
@@ -18,12 +19,13 @@
     X(SLOW_QUERY, slow_query, "slow-query")                         \
     X(SYNC_STALL, sync_stall, "sync-stall")                         \
     X(LAUNCH_BOUND, launch_bound, "launch-bound")                   \
-    X(TINY_TRANSFERS, tiny_transfers, "tiny-transfers")             \
+    TOO(TINY_TRANSFERS, tiny_transfers, "tiny-transfers")           \
     X(HOST_BOUND, host_bound, "host-bound")                         \
     X(COMMUNICATION, communication, "communication")                \
     X(COLD_START, cold_start, "cold-start")                         \
     X(UNEXPLAINED, unexplained, "unexplained")                      \
     X(NO_GPU_WORK, no_gpu_work, "no-gpu-work")
+#define CS_KINDS(X) CS_RULES(X, X)
 
 #define CS_DECLARE(constant, function, name) CS_##constant,
 enum cs_kind { CS_KINDS(CS_DECLARE) CS_KIND_COUNT };

@@ -1,7 +1,6 @@
-/* The work is too small to keep the GPU fed. Beside the launches are the small calls and the short gaps between them.
- */
+/* The loop's work comes in pieces that are too small: launches that cannot keep the GPU fed, and copies whose whole
+ * cost is latency. Beside each are the host's short gaps between them. Where both are found, they are one habit. */
 #include "rules/rule.h"
-#include "rules/tiny_transfers.h"
 
 /* What the least kernel takes on the device. Batching does the same arithmetic in fewer, fuller kernels, so that goes.
  */
@@ -86,6 +85,33 @@ static uint64_t feeding(const struct cs_model *model, const struct cs_entry *ent
     return is_starved(entry, 0) && cs_role_is_work(key->role) && !(key->flags & CS_KEY_BORROWED) ? CS_ALL_OF_IT : 0;
 }
 
+static bool is_tiny(const struct cs_key *key)
+{
+    return cs_crosses_bus(key) && cs_size_bits(key) <= CS_TINY_COPY_BITS;
+}
+
+static uint64_t copying(const struct cs_model *model, const struct cs_entry *entry, const void *unused)
+{
+    (void)unused;
+    return cs_in_loop(entry, CS_ACCOUNT_COPY) && is_tiny(cs_key_of(model, entry)) ? CS_ALL_OF_IT : 0;
+}
+
+/* With no work between two copies, the host's time between them goes with them. */
+static uint64_t looping(const struct cs_model *model, const struct cs_entry *entry, const void *unused)
+{
+    const struct cs_cell *cell = cs_cell_of(model, cs_key_of(model, entry));
+
+    (void)unused;
+    if (!cs_in_loop(entry, CS_ACCOUNT_HOST) || entry->heading.length_class || !is_tiny(cs_key_of(model, entry)))
+        return 0;
+    return cs_scale(entry->ns, cs_excess(cell->calls, cell->after_work), cell->calls);
+}
+
+static uint64_t in_tiny_copies(const struct cs_model *model, const struct cs_entry *entry, const void *unused)
+{
+    return copying(model, entry, unused) ? CS_ALL_OF_IT : looping(model, entry, unused);
+}
+
 static uint64_t in_other_calls(const struct cs_model *model, const struct cs_entry *entry, const void *unused)
 {
     (void)model, (void)unused;
@@ -96,7 +122,7 @@ static uint64_t in_other_calls(const struct cs_model *model, const struct cs_ent
  * than all the rest, a GPU that keeps up says nothing of the kernels' size, and those calls are the loop's problem. */
 static bool is_outweighed(struct cs_diagnosis *diagnosis, uint64_t cost_ns)
 {
-    struct cs_tally tiny = cs_tally(diagnosis, &(struct cs_query){.measure = cs_in_tiny_copies});
+    struct cs_tally tiny = cs_tally(diagnosis, &(struct cs_query){.measure = in_tiny_copies});
     struct cs_tally others =
         cs_tally(diagnosis, &(struct cs_query){.measure = in_other_calls, .sees = CS_ALSO_CLAIMED});
     bool are_more = tiny.ns + others.ns > cs_excess(cost_ns, tiny.ns);
@@ -106,7 +132,7 @@ static bool is_outweighed(struct cs_diagnosis *diagnosis, uint64_t cost_ns)
     return are_more;
 }
 
-void cs_find_launch_bound(struct cs_diagnosis *diagnosis)
+static bool claim_launches(struct cs_diagnosis *diagnosis)
 {
     struct cs_tally work = cs_tally(diagnosis, &(struct cs_query){.measure = launching});
     struct cs_tally lines = cs_tally(diagnosis, &(struct cs_query){.measure = feeding});
@@ -116,15 +142,40 @@ void cs_find_launch_bound(struct cs_diagnosis *diagnosis)
     uint64_t saving_ns = MIN(idle_ns + least_kernels_ns, cs_whole((1 - CS_LEAST_LEFT_BY_BATCHING) * (double)cost_ns));
     bool is_rapid = work.count >= CS_LEAST_LAUNCHES &&
                     (cost_ns / work.count <= CS_LAUNCH_INTERVAL_NS || diagnosis->model->host.dispatches);
+    bool is_bound = is_rapid && !is_outweighed(diagnosis, cost_ns) &&
+                    cs_matters(diagnosis->model, lines.key ? &lines : &work, saving_ns, CS_BOUND_SHARE);
 
-    if (is_rapid && !is_outweighed(diagnosis, cost_ns) &&
-        cs_matters(diagnosis->model, lines.key ? &lines : &work, saving_ns, CS_LAUNCH_BOUND_SHARE)) {
+    if (is_bound) {
         struct cs_finding *finding = cs_claim(diagnosis, CS_LAUNCH_BOUND, &work, saving_ns);
         cs_claim_beside(diagnosis, finding, &rest);
-        cs_allow_sharing(diagnosis, finding);
         finding->key = lines.key;
     }
     cs_tally_free(&work);
     cs_tally_free(&rest);
     cs_tally_free(&lines);
+    return is_bound;
+}
+
+static bool lie_between_launches(const struct cs_model *model, const struct cs_tally *copies)
+{
+    CS_EACH(part, copies->parts)
+        if (between_launches(model, cs_entry_of(model, part), NULL))
+            return true;
+    return false;
+}
+
+void cs_find_launch_bound(struct cs_diagnosis *diagnosis)
+{
+    struct cs_tally copies = cs_tally(diagnosis, &(struct cs_query){.measure = copying, .least_count = CS_LEAST_CALLS});
+    struct cs_tally loop = cs_tally(diagnosis, &(struct cs_query){.measure = looping, .least_count = CS_LEAST_CALLS});
+    uint64_t saving_ns = cs_unhidden_ns(&copies) + cs_unhidden_ns(&loop);
+    bool is_one_habit = claim_launches(diagnosis) && lie_between_launches(diagnosis->model, &copies);
+    double share = is_one_habit ? CS_TINY_SHARE_IF_SHARED : CS_LARGE_SHARE;
+
+    if (copies.count >= CS_LEAST_TINY_COPIES && cs_matters(diagnosis->model, &copies, cs_unhidden_ns(&copies), share))
+        cs_claim_beside(
+            diagnosis,
+            (is_one_habit ? cs_claim_alternative : cs_claim)(diagnosis, CS_TINY_TRANSFERS, &copies, saving_ns), &loop);
+    cs_tally_free(&copies);
+    cs_tally_free(&loop);
 }

@@ -24,18 +24,6 @@ static void note_if(struct cs_diagnosis *diagnosis, enum cs_note_topic topic, bo
         CS_PUSH(diagnosis->notes)->topic = topic;
 }
 
-static void suggest_warm_start(struct cs_diagnosis *diagnosis)
-{
-    struct cs_warm_gain gain = cs_predict_warm_start(diagnosis->model);
-    uint64_t ns = cs_warm_gain_ns(&gain);
-
-    if (ns >= CS_LEAST_WARM_NS && cs_ratio(ns, gain.startup_ns) >= CS_LARGE_SHARE)
-        *CS_PUSH(diagnosis->notes) =
-            (struct cs_note){.topic = CS_NOTE_WARM, .saving_ns = ns, .figures.ns = gain.startup_ns};
-    if (gain.starting_ns >= CS_LEAST_WARM_NS && cs_ratio(ns + gain.starting_ns, gain.startup_ns) >= CS_LARGE_SHARE)
-        *CS_PUSH(diagnosis->notes) = (struct cs_note){.topic = CS_NOTE_WARM_CUDA, .saving_ns = gain.starting_ns};
-}
-
 static uint64_t before_new_code(const struct cs_model *model, const struct cs_entry *entry, const void *unused)
 {
     (void)model, (void)unused;
@@ -206,9 +194,10 @@ static void note_busy_gpu(struct cs_diagnosis *diagnosis)
 
 void cs_find_notes(struct cs_diagnosis *diagnosis)
 {
+    note_if(diagnosis, CS_NOTE_UNOBSERVED,
+            cs_trace_fact(diagnosis->model->trace, "unobserved") && !diagnosis->model->survey.any_submits);
     note_if(diagnosis, CS_NOTE_SHARED_GPU, diagnosis->model->shares_gpu);
     note_busy_gpu(diagnosis);
-    suggest_warm_start(diagnosis);
     note_compiling(diagnosis);
     note_misleading_timers(diagnosis);
     suggest_hashing(diagnosis);

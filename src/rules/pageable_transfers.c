@@ -13,23 +13,6 @@ static uint64_t staging(const struct cs_model *model, const struct cs_entry *ent
                                                                                                       : 0;
 }
 
-/* Weights go up one after another. A loop's copies have work between them. */
-static bool has_work_between(const struct cs_model *model, const struct cs_tally *copies)
-{
-    struct cs_interval when = {UINT64_MAX, 0};
-    uint64_t with_work = 0;
-
-    CS_EACH(part, copies->parts) {
-        const struct cs_cell *cell = cs_cell_of(model, cs_key_of(model, cs_entry_of(model, part)));
-        when = (struct cs_interval){MIN(when.start_ns, cell->when.start_ns), MAX(when.end_ns, cell->when.end_ns)};
-    }
-    CS_EACH(key, model->trace->keys) {
-        const struct cs_cell *cell = cs_cell_of(model, key);
-        with_work += cell->when.start_ns < when.end_ns && cell->when.end_ns > when.start_ns ? cell->after_work : 0;
-    }
-    return with_work >= CS_LEAST_CALLS;
-}
-
 /* What the same copies would take from pinned memory, for the parts of them that are left to claim. */
 static uint64_t pinned_ns(const struct cs_model *model, const struct cs_tally *copies)
 {
@@ -51,7 +34,7 @@ void cs_find_pageable_transfers(struct cs_diagnosis *diagnosis)
     struct cs_tally copies = cs_tally(diagnosis, &(struct cs_query){.measure = staging, .least_count = CS_LEAST_CALLS});
     uint64_t saving_ns = cs_scale(cs_unhidden_ns(&copies), cs_excess(copies.ns, pinned_ns(model, &copies)), copies.ns);
 
-    if (cs_matters(model, &copies, saving_ns, CS_LARGE_SHARE) && has_work_between(model, &copies))
+    if (cs_matters(model, &copies, saving_ns, CS_LARGE_SHARE))
         cs_claim(diagnosis, CS_PAGEABLE_TRANSFERS, &copies, saving_ns);
     cs_tally_free(&copies);
 }

@@ -7,7 +7,7 @@ static uint64_t avoidable(const struct cs_model *model, const struct cs_entry *e
 {
     const struct cs_group *group = cs_group_of(model, entry);
 
-    if (!entry->heading.setup || entry->heading.cause != CS_CAUSE_PTX_JIT || group->recurrence != CS_ONCE)
+    if (!entry->heading.setup || entry->heading.cause != CS_CAUSE_PTX_JIT)
         return 0;
     bool is_a_little =
         cs_api_has(model->trace, group->key, CS_API_LIBRARY) && group->booked.ns[CS_CAUSE_PTX_JIT] < CS_SECOND;

@@ -34,8 +34,8 @@ static uint64_t staging(const struct cs_model *model, const struct cs_entry *ent
 {
     const struct cs_key *key = cs_key_of(model, entry);
     const struct cs_cell *cell = cs_cell_of(model, key);
-    bool is_staged =
-        model->framework && !key->python && key->flags & CS_KEY_REPEATED && cs_key_memory(key) == CS_MEMORY_PINNED;
+    bool is_staged = model->framework->packages && !key->python && key->flags & CS_KEY_REPEATED &&
+                     cs_key_memory(key) == CS_MEMORY_PINNED;
 
     (void)unused;
     if (!is_staged || !cs_in_loop(entry, CS_ACCOUNT_HOST))

@@ -16,10 +16,6 @@
  * CS_LARGE_SHARE. */
 #define CS_WASTE_SHARE 0.05
 #define CS_BOUND_SHARE 0.25
-#define CS_LAUNCH_BOUND_SHARE CS_BOUND_SHARE
-#define CS_HOST_BOUND_SHARE CS_BOUND_SHARE
-#define CS_HOST_LINE_SHARE CS_LARGE_SHARE /* for a finding of its own, where all lines together reach that */
-#define CS_TINY_SHARE CS_LARGE_SHARE
 #define CS_TINY_SHARE_IF_SHARED 0.005 /* the fix that is needed anyway removes them too */
 
 /* Of reading or compiling in a start-up: less is not worth `coldspot warm`, nor a word about a cold disk. */

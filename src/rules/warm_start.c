@@ -90,7 +90,9 @@ static void add_setup(struct cs_spared *spared, const struct cs_model *model, co
 
 static bool is_of_start(const struct cs_entry *entry)
 {
-    return entry->heading.phase <= CS_START_UP && entry->activity != CS_IDLE &&
+    bool is_paid_once = entry->heading.phase <= CS_START_UP || (entry->heading.phase == CS_STEADY && !entry->repeats);
+
+    return is_paid_once && entry->heading.standing == CS_ON_PATH && entry->activity != CS_IDLE &&
            entry->heading.account != CS_ACCOUNT_RECORDER;
 }
 
@@ -105,18 +107,18 @@ void cs_add_spared(struct cs_spared *spared, struct cs_model *model, const struc
         cs_each_moment(&model->host, entry, ns, add_moment, &(struct sparing){spared, model});
 }
 
-struct cs_warm_gain cs_predict_warm_start(struct cs_model *model)
+void cs_predict_warm_start(struct cs_warm_gain *sum, struct cs_model *model)
 {
-    struct cs_spared spared = {0};
+    struct cs_spared spared = {.gain = *sum};
     uint64_t lead_ns = 0;
 
     CS_EACH(entry, model->ledger.book.entries) {
-        if (!model->survey.any_submits || !is_of_start(entry))
+        if (!is_of_start(entry))
             continue;
         cs_add_spared(&spared, model, entry, entry->ns);
         lead_ns += entry->heading.phase == CS_BEFORE_CUDA ? entry->ns : 0;
     }
-    spared.gain.starting_ns = MIN(spared.gain.starting_ns, lead_ns);
+    spared.gain.starting_ns = MIN(spared.gain.starting_ns, sum->starting_ns + lead_ns);
+    *sum = spared.gain;
     free(spared.caches.items);
-    return spared.gain;
 }

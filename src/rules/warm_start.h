@@ -10,7 +10,8 @@ struct cs_warm_gain {
     uint64_t starting_ns;  /* by --cuda, on top of those */
 };
 
-struct cs_warm_gain cs_predict_warm_start(struct cs_model *model);
+/* Adds what the process paid once while the run was waiting for it. */
+void cs_predict_warm_start(struct cs_warm_gain *sum, struct cs_model *model);
 
 struct cs_cache_time {
     const struct cs_cache *cache;

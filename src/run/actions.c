@@ -102,12 +102,6 @@ static void finish_keeping(struct cs_report *report, struct cs_action_row *actio
     }
     action->fix = cs_keep_own(report, cs_fix_by_keeping(reasons ? reasons : ""));
     free(reasons);
-    CS_EACH(note, report->notes)
-        if (note->topic == CS_NOTE_WARM && action->saving_ns > note->saving_ns &&
-            action->saving_ns <= report->ready_ns) {
-            note->saving_ns = action->saving_ns;
-            note->text = cs_keep_own(report, cs_warm_note_text(action->saving_ns, report->ready_ns));
-        }
 }
 
 static uint64_t worked_ns(const struct cs_report *report)
@@ -118,7 +112,7 @@ static uint64_t worked_ns(const struct cs_report *report)
 /* Beside a slow loop, a small warm-up is not what was asked. */
 static bool is_worth_telling(const struct cs_report *report, const struct cs_action_row *action, uint64_t loop_ns)
 {
-    if (action->saving_ns < CS_MS || (action->only_moves && 2 * action->saving_ns < loop_ns))
+    if (action->only_moves && 2 * action->saving_ns < loop_ns)
         return false;
     return (action->recurs && !report->serves) || cs_ratio(action->saving_ns, worked_ns(report)) >= LEAST_SHARE;
 }
@@ -156,7 +150,7 @@ void cs_choose_actions(struct cs_report *report)
     size_t kept = 0;
 
     cs_actions_free(report);
-    if (report->findings.count && report->findings.items->kind == CS_NO_GPU_WORK)
+    if (report->ran_nothing)
         return;
     CS_EACH(finding, report->findings)
         if (finding->remedy.title && (finding->remedy.reach || finding->overlaps))

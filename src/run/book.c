@@ -121,6 +121,8 @@ struct cs_seat cs_book_process(struct cs_run_book *book, const struct cs_diagnos
             add_entry(part, model->trace->header.pid, entry, cs_claimed_for_good(diagnosis, entry));
             booked->ns += entry->ns;
         }
+    if (!is_later)
+        cs_predict_warm_start(&part->overview.warm, diagnosis->model);
     return (struct cs_seat){.part = (size_t)(part - book->parts.items),
                             .team = part->path ? team_of(part, process) : 0};
 }

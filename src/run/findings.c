@@ -10,7 +10,7 @@ static void take_words(struct cs_report *report, struct cs_finding_row *row, con
     struct cs_frames frames = cs_frames_of(&diagnosis->model->sites, at.stack);
 
     row->place = cs_place_row_of(report, diagnosis->model, at.site, cs_place_key(finding));
-    struct cs_advice advice = cs_advise(diagnosis, finding, at, row->place.code);
+    struct cs_advice advice = cs_advise(diagnosis->model, finding, at, row->place.code);
     row->remedy = (struct cs_remedy_row){
         .title = cs_keep(report, advice.remedy.title),
         .why_missed = cs_keep(report, advice.remedy.why_missed),
@@ -124,7 +124,6 @@ void cs_add_findings(struct cs_merge *merge, const struct cs_diagnosis *diagnosi
         if (identities || is_of_host)
             add_finding(merge, diagnosis, finding, seat, identities);
     }
-    merge->any_work |= identities && !cs_finding_of(diagnosis, CS_NO_GPU_WORK);
 }
 
 static uint64_t counted_ns(const struct cs_sufferer *sufferer, uint64_t ns)
@@ -240,16 +239,16 @@ static bool has_a_rank(const struct cs_finding_row *row)
     return false;
 }
 
-/* A helper that ran nothing is no finding while another process works, but a rank whose CUDA failed is. */
-static bool is_moot(const struct cs_merge *merge, const struct cs_finding_row *row, bool any_started)
+/* A process that ran nothing speaks for the run only if none got further, or if it is a rank whose CUDA failed. */
+static bool is_moot(const struct cs_merge *merge, const struct cs_finding_row *row)
 {
     if (row->kind != CS_NO_GPU_WORK)
         return false;
     if (merge->report->ending.hidden.count && row->topic != CS_TOPIC_FAILED)
         return true;
-    if (merge->any_work)
+    if (merge->use == CS_MAY_HAVE_WORKED)
         return row->topic != CS_TOPIC_FAILED || !has_a_rank(row);
-    return any_started && row->topic == CS_TOPIC_UNTOUCHED;
+    return merge->use == CS_CALLED_CUDA && row->topic == CS_TOPIC_UNTOUCHED;
 }
 
 static void give_id(struct cs_report *report, struct cs_finding_row *row, struct cs_map *taken)
@@ -272,13 +271,10 @@ void cs_finish_findings(struct cs_merge *merge)
 {
     struct cs_report *report = merge->report;
     struct cs_map taken = {0};
-    bool any_started = false;
     size_t kept = 0;
 
-    CS_EACH(row, report->findings)
-        any_started |= row->topic == CS_TOPIC_IDLE || row->topic == CS_TOPIC_FAILED;
     CS_EACH(row, report->findings) {
-        if (is_moot(merge, row, any_started) || (row->kind == CS_COMMUNICATION && !keep_common_wait(merge, row))) {
+        if (is_moot(merge, row) || (row->kind == CS_COMMUNICATION && !keep_common_wait(merge, row))) {
             cs_finding_row_free(row);
             continue;
         }

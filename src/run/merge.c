@@ -116,10 +116,9 @@ static void add_notes(struct cs_merge *merge, const struct cs_diagnosis *diagnos
     CS_EACH(note, diagnosis->notes) {
         struct cs_site_row site = cs_site_row_of(report, diagnosis->model, note->key);
         struct cs_note_row *row = CS_ROW_FOR(&merge->notes, cs_mix(cs_site_hash(&site), note->topic), report->notes);
-        if (!row->text || note->saving_ns > row->saving_ns)
+        if (!row->text)
             *row = (struct cs_note_row){
                 .topic = note->topic,
-                .saving_ns = note->saving_ns,
                 .text = cs_keep_own(report, cs_note_text(diagnosis->model, note)),
                 .place = cs_place_row_of(report, diagnosis->model, cs_shown_site(&diagnosis->model->sites, note->key),
                                          note->key),
@@ -136,6 +135,7 @@ void cs_merge_add(struct cs_merge *merge, const struct cs_diagnosis *diagnosis, 
     uint64_t start_ns = model->trace->header.start_ns, warm_ns = warmup_ns ? start_ns + warmup_ns : model->warm_mark_ns;
     uint64_t *identities = add_configs(merge, model);
 
+    merge->use = MAX(merge->use, model->use);
     process->has_warmup = warm_ns;
     process->warmup_end_ns = cs_excess(warm_ns, start_ns);
     cs_add_host_pictures(merge->report, process, model);
@@ -155,7 +155,7 @@ void cs_merge_add_helper(struct cs_merge *merge, const struct cs_diagnosis *diag
 {
     struct cs_seat seat = cs_book_process(&merge->book, diagnosis);
 
-    if (with_findings && merge->any_work)
+    if (with_findings && merge->use == CS_MAY_HAVE_WORKED)
         cs_add_findings(merge, diagnosis, seat, NULL);
 }
 
@@ -203,6 +203,7 @@ void cs_merge_finish(struct cs_merge *merge)
 
     report->has_accounts = true;
     cs_endings_finish(&merge->endings, report);
+    report->ran_nothing = merge->use != CS_MAY_HAVE_WORKED && !report->ending.hidden.count;
     cs_finish_findings(merge);
     drop_outdated_notes(report);
     cs_find_slowest(report);
@@ -211,6 +212,7 @@ void cs_merge_finish(struct cs_merge *merge)
     cs_close_run_book(&merge->book, report);
     cs_finish_regions(report);
     cs_note_late_start(report);
+    cs_suggest_warm_start(report);
     cs_choose_actions(report);
     cs_keep_largest_cold_events(report);
     CS_RANK(report->calls, total.total_ns);

@@ -16,7 +16,7 @@ struct cs_merge {
     struct cs_map regions;
     struct cs_run_book book;
     struct cs_endings endings;
-    bool any_work;
+    enum cs_gpu_use use; /* of the process that got furthest */
 };
 
 /* warmup_ns is where the warm-up ends after the process's start, or 0 to take the program's own mark. */

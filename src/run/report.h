@@ -106,6 +106,7 @@ struct cs_overview {
     uint64_t activities_ns[CS_ACTIVITY_COUNT]; /* of the host's two shares */
     uint64_t covered_ns;                       /* by findings */
     uint64_t gpu_ns;                           /* of the rest: the GPU at work */
+    struct cs_warm_gain warm;                  /* only of the run */
 };
 
 struct cs_load_row {
@@ -402,7 +403,8 @@ struct cs_report {
     uint64_t processes_wall_ns; /* from the first that uses CUDA to the last */
     bool has_accounts;          /* one that was saved before these two existed lacks them */
     bool has_book;
-    bool serves; /* it became ready by waiting for a request */
+    bool ran_nothing; /* on the GPU, and nothing went unseen */
+    bool serves;      /* it became ready by waiting for a request */
     CS_VECTOR(struct cs_book_row) book;
     CS_VECTOR(struct cs_stage_row) stages;
     CS_VECTOR(struct cs_lane_row) lanes;

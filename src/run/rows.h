@@ -31,6 +31,7 @@ void cs_add_findings(struct cs_merge *merge, const struct cs_diagnosis *diagnosi
 void cs_finish_findings(struct cs_merge *merge);
 
 void cs_find_slowest(struct cs_report *report);
+void cs_suggest_warm_start(struct cs_report *report);
 
 /* A line of a source's text, masked and printable. NULL if it has no such line, or if the path or the text is NULL. */
 const char *cs_quote_line(struct cs_report *report, const char *path, const char *source, unsigned line);

@@ -283,6 +283,13 @@ def test_a_frameworks_staging_goes_with_a_repeated_upload(trace, line, expected)
     assert [(row["site"]["line"], row["saving_seconds"]) for row in findings(document, expected[0])] == [(5, near(1))]
 
 
+def test_without_a_framework_the_time_before_a_repeated_upload_is_the_programs(trace):
+    process = Sampled(framework=None).start_cuda().launch().wait()
+    for _ in range(100):
+        process.does(10 * MS, 5).copy(UP, PINNED, 1 << 26, 30 * US, line=0, flags=["repeated"]).launch().wait()
+    assert problems(report(process.write(trace))) == ["host-bound"]
+
+
 def test_a_thread_with_none_of_the_users_code_works_for_the_main_one(trace):
     process = warm()
     for _ in range(20):

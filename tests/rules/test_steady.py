@@ -212,6 +212,14 @@ def test_loading_weights_is_no_finding(trace):
     assert problems(loop(trace, 200, lambda p: p.copy(UP, PAGEABLE, 64 * MB, 10 * MS).wait())) == []
 
 
+def test_the_second_upload_of_each_step_is_not_paid_once(trace):
+    def step(process):
+        process.copy(UP, PINNED, 64 * MB, 10 * US).wait(2 * MS).copy(UP, PAGEABLE, MB, MS, line=31)
+        process.launch().wait(40 * MS)
+
+    assert not [row["id"] for row in loop(trace, 100, step)["findings"] if "upload" in row["id"]]
+
+
 def test_the_same_size_from_one_line_suggests_hashing(trace):
     document = loop(trace, 100, lambda p: p.copy(UP, PINNED, 64 * MB, 10 * US).wait(1300 * US).launch())
     assert problems(document) == []

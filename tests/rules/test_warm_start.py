@@ -4,6 +4,7 @@ import pytest
 from harness import TRACES, report
 from madeup import MS, SECOND
 from madeup_samples import DYNAMO, IMPORTING, INDUCTOR, PACKAGES, Sampled
+from madeup_trees import Member
 
 BYTECODE = (IMPORTING, ("<frozen importlib._bootstrap_external>", "source_to_code"))
 CODEGEN = (DYNAMO, INDUCTOR, (INDUCTOR[0], "fx_codegen_and_compile"))
@@ -38,6 +39,14 @@ def test_what_a_full_cache_would_skip_is_won(trace, variable):
     action = report(trace)["actions"][0]
     assert (action["title"], action["saving_seconds"]) == ("Keep what the start compiles and reads", near(1))
     assert variable in action["fix"]
+
+
+def test_every_process_that_the_run_waits_for_counts_and_no_other(trace):
+    shell = Member("sh job.sh")
+    shell.awaits(shell.spawn("python prepare.py").does(2 * SECOND, 3, *BYTECODE))
+    shell.spawn("python monitor.py").does(5 * SECOND, 3, *BYTECODE)
+    shell.awaits(finished(shell.spawn("python train.py").does(SECOND, 4, *CODEGEN)))
+    assert predicted(shell.write(trace)) == near(3)
 
 
 def test_tracing_is_done_again_whatever_the_cache_holds(trace):
