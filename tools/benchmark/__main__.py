@@ -33,7 +33,7 @@ def main() -> None:
     )
     parser.add_argument("--only-fresh", action="store_true", help="for warm: leave out the starts on a warm machine")
     parser.add_argument("--driver", type=shlex.split, help="for vllm: the absolute path of serve.py, and its options")
-    parser.add_argument("--state", type=Path, help="for vllm: keep the plan and the times here, and go on from them")
+    parser.add_argument("--state", type=Path, help="keep the plans and traces here; vllm goes on from them")
     parser.add_argument("--seconds", type=float, default=math.inf, help="for vllm: begin no start that would end later")
     parser.add_argument("--trace", action="append", type=Path, default=[], help="for verbs: time this trace too")
     arguments = parser.parse_args()
@@ -48,6 +48,7 @@ def main() -> None:
     loops, runs = [part for part in parts if part in LOOPS], (arguments.rounds, arguments.peer_rounds, arguments.peer)
     for part in parts:
         with tempfile.TemporaryDirectory() as scratch:
+            state = arguments.state or Path(scratch)
             if part == "host":
                 host.measure(Path(scratch))
                 sampler.in_a_crowd(Path(scratch))
@@ -60,9 +61,9 @@ def main() -> None:
             elif part == "sampler":
                 sampler.on_the_gpu(arguments.rounds, Path(scratch))
             elif part == "warm":
-                warm.measure(arguments.start or [], arguments.rounds, not arguments.only_fresh, Path(scratch))
+                warm.measure(arguments.start or [], arguments.rounds, not arguments.only_fresh, state)
             elif part == "vllm":
-                vllm.measure(arguments.driver, arguments.rounds, arguments.state or Path(scratch), arguments.seconds)
+                vllm.measure(arguments.driver, arguments.rounds, state, arguments.seconds)
             elif part == "paired":
                 paired.measure(LOOPS, arguments.rounds, Path(scratch))
             elif part == "start":

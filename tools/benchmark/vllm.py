@@ -1,7 +1,8 @@
 """What `coldspot warm` wins for a server, from its launch to its first token.
 
 The driver is a script like tests/workloads/vllm/serve.py: it takes --home DIR and, after --, a wrapper, and prints
-first_token= and answer=. All that has been done is kept in a folder, so the benchmark can be run in pieces.
+first_token= and answer=. All that has been done is kept in a folder, so the benchmark can be run in pieces. The
+first start alone and the first under `warm` are recorded there, for the prediction and to show what is left.
 """
 
 import json
@@ -16,7 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .common import COLDSPOT, Command, show
-from .warm import MOST_LEARNING_STARTS, evict, show_gain
+from .warm import MOST_LEARNING_STARTS, evict, recorded, show_gain, show_prediction
 
 ALONE, WARMED, KEPT = "alone", "warm", "alone, caches kept"
 LEARNING = "learning"
@@ -40,6 +41,9 @@ class Server:
     def seconds(self, side: str) -> list[float]:
         return [start["seconds"] for start in self.starts if start["side"] == side]
 
+    def trace_of(self, side: str) -> Path:
+        return self.folder / f"{side}.trace"
+
     def renew_home(self, side: str) -> None:
         """Always at one path, which is part of vLLM's keys."""
         shutil.rmtree(self.home, ignore_errors=True)
@@ -52,7 +56,12 @@ class Server:
         if side != LEARNING:
             evict(self.plan, *self.home.rglob("*"))
         warm: Command = [COLDSPOT, "warm", "--cuda", "--plan", self.plan, "--"] if side in (LEARNING, WARMED) else []
-        wrapper = ["env", f"TMPDIR={self.home / 'tmp'}", *warm]
+        is_recorded = side in (ALONE, WARMED) and not self.seconds(side)
+        wrapper = [
+            "env",
+            f"TMPDIR={self.home / 'tmp'}",
+            *(recorded(self.trace_of(side), warm) if is_recorded else warm),
+        ]
         command = [sys.executable, *self.driver, "--home", self.home, "--log", self.log, "--", *wrapper]
         done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
         told = dict(re.findall(r"(\w+)=(\S+)", done.stdout))
@@ -91,6 +100,8 @@ def summarise(server: Server) -> None:
             show_gain(f"warm against {side}", *zip(*pairs, strict=True))
     if warmed := server.seconds(WARMED):
         show("to the first token under warm", f"{statistics.median(warmed):.1f} s, always the same answer")
+    if warmed and (alone := server.seconds(ALONE)):
+        show_prediction("warm", server.trace_of(ALONE), statistics.median(alone) - statistics.median(warmed))
 
 
 def measure(driver: Sequence[str], rounds: int, folder: Path, most_seconds: float) -> None:

@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -24,6 +25,7 @@ PROGRAMS = ["conv", "resnet", "gpt2", "compiled", "flax_step", "cupy_fft"]
 WITHOUT_REHEARSAL = ["compiled", "flax_step", "cupy_fft"]  # their first use of the GPU is mostly compiling
 LEAST_WARM_SECONDS = 12  # on each side: a short start gets more rounds, since a few milliseconds are 1% of it
 MOST_LEARNING_STARTS = 4
+MOST_LISTED = 5
 
 
 def evict(plan: Path, *others: Path) -> None:
@@ -67,7 +69,7 @@ class Machine:
         """The seconds from the process's start to its result."""
         home = self.folder / "home"
         if is_fresh:
-            shutil.rmtree(home)
+            shutil.rmtree(home, ignore_errors=True)
             evict(self.folder / "plan")
         home.mkdir(parents=True, exist_ok=True)
         places = {"HOME": str(home), "TMPDIR": str(home), "XDG_CACHE_HOME": str(home / ".cache")}
@@ -90,37 +92,50 @@ def prepare(machines: Sequence[Machine], command_of: Callable[[Machine], Command
 def learn(machine: Machine) -> None:
     """In fresh homes, until the plan has stopped growing; then it is made read-only, as in an image."""
     plan = machine.folder / "plan"
-    for number in range(MOST_LEARNING_STARTS):
-        machine.start(machine.warm("--cuda"), is_fresh=number > 0, may_be_cut=False)
+    for _ in range(MOST_LEARNING_STARTS):
+        shutil.rmtree(machine.folder / "home", ignore_errors=True)
+        machine.start(machine.warm("--cuda"), may_be_cut=False)
         with closing(sqlite3.connect(plan / "plan.db")) as database:
             if database.execute("SELECT growing FROM plan").fetchone() == (0,):
                 break
     plan.chmod(0o555)
 
 
-def predicted_seconds(machine: Machine) -> dict[str, float]:
-    """By the topic of the note."""
-    trace = machine.folder / "trace"
-    machine.start([COLDSPOT, "run", "-o", trace, "--", *machine.alone], is_fresh=True, may_be_cut=False)
-    notes = json.loads(output_of([COLDSPOT, "report", "--format", "json", trace]))["notes"]
-    return {note["topic"]: note["saving_seconds"] or 0 for note in notes}
+def recorded(trace: Path, command: Command) -> Command:
+    return [COLDSPOT, "run", "-o", trace, "--", *command]
+
+
+def show_prediction(what: str, trace: Path, won: float) -> None:
+    """Of a start alone, against what a plan with --cuda won."""
+    report = json.loads(output_of([COLDSPOT, "report", "--format", "json", trace]))
+    early = sum(note["saving_seconds"] for note in report["notes"] if note["topic"] == "warm-cuda")
+    action = sum(action["saving_seconds"] for action in report["actions"] if "coldspot warm" in action["fix"])
+    off = f", {(action + early) / won - 1:+.0%}" if won else ""
+    show(f"{what}: won {won:.2f} s", f"predicted {action:.2f} s, and {early:.2f} s by --cuda{off}")
 
 
 def show_gain(what: str, alone: Sequence[float], faster: Sequence[float]) -> float:
     before, after = statistics.median(alone), statistics.median(faster)
     show(f"{what}: {before:.3f} s to {after:.3f} s", f"{ratio(alone, faster)} times faster, {len(alone)} rounds")
+    if len(alone) <= MOST_LISTED:
+        show("", ", ".join(f"{a:.2f} to {b:.2f}" for a, b in zip(alone, faster, strict=True)))
     return statistics.median(a / b for a, b in zip(alone, faster, strict=True))
 
 
-def compare_fresh(machine: Machine, rounds: int) -> tuple[float, float]:
-    """Returns how many times faster a start is, without --cuda and with it."""
-    commands, name = (machine.alone, machine.warm(), machine.warm("--cuda")), f"{machine.name}, fresh"
-    alone, planned, started = interleave(rounds, *(partial(machine.start, each, True) for each in commands))
-    gains = show_gain(name, alone, planned), show_gain(f"{name}, --cuda", alone, started)
-    predicted = predicted_seconds(machine)
-    for flag, times, topics in ("", planned, ["warm"]), (", --cuda", started, ["warm", "warm-cuda"]):
-        won = statistics.median(alone) - statistics.median(times)
-        show(f"{name}{flag}: won {won:.2f} s", f"{sum(predicted.get(each, 0) for each in topics):.2f} s predicted")
+def compare_fresh(machine: Machine, rounds: int, flags: Sequence[str], predicts: bool) -> list[float]:
+    """Returns how many times faster a start is with each of the flags."""
+
+    def start(command: Command, trace: Path) -> float:
+        is_recorded = predicts and not trace.exists()
+        return machine.start(recorded(trace, command) if is_recorded else command, True, may_be_cut=not is_recorded)
+
+    commands = machine.alone, *(machine.warm(*flag.split()) for flag in flags)
+    traces = [machine.folder / f"{side}.trace" for side in ("alone", *(f"warm{flag}" for flag in flags))]
+    alone, *warmed = interleave(rounds, *(partial(start, *each) for each in zip(commands, traces, strict=True)))
+    names = [f"{machine.name}, fresh {flag}".strip() for flag in flags]
+    gains = [show_gain(name, alone, times) for name, times in zip(names, warmed, strict=True)]
+    if predicts:
+        show_prediction(names[-1], traces[0], statistics.median(alone) - statistics.median(warmed[-1]))
     return gains
 
 
@@ -138,21 +153,24 @@ def compare_warm(machine: Machine, rounds: int) -> None:
 
 def machines_for(commands: Sequence[Command], scratch: Path) -> list[Machine]:
     """Each with its plan. Without commands, for the programs of startup.py."""
-    named = {" ".join(map(str, command[2:] or command)): command for command in commands}
+    scratch.mkdir(parents=True, exist_ok=True)
+    named = {" ".join(Path(word).name for word in command[1:] or command): command for command in commands}
     if not commands:
         output_of([sys.executable, STARTUP, "save", scratch / "model"])
         named = {name: [sys.executable, STARTUP, name, *[scratch / "model"] * (name == "gpt2")] for name in PROGRAMS}
     machines = [Machine(name, command, Path(tempfile.mkdtemp(dir=scratch))) for name, command in named.items()]
-    for machine in machines:
-        learn(machine)
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(learn, machines))
     return machines
 
 
 def measure(commands: Sequence[Command], rounds: int, with_warm_machine: bool, scratch: Path) -> None:
-    machines = machines_for(commands, scratch)
-    gains = [compare_fresh(machine, rounds) for machine in machines]
-    for flag, each in zip(("", ", --cuda"), zip(*gains, strict=True), strict=True):
-        show(f"a fresh start{flag}, by geometric mean", f"{statistics.geometric_mean(each):.2f} times faster")
+    """The programs of startup.py are also timed without --cuda. For others, the first round is recorded on both sides,
+    and the report's prediction is held against what was won."""
+    machines, flags = machines_for(commands, scratch), ["--cuda"] if commands else ["", "--cuda"]
+    gains = [compare_fresh(machine, rounds, flags, predicts=bool(commands)) for machine in machines]
+    for flag, each in zip(flags, zip(*gains, strict=True), strict=True):
+        show(f"by geometric mean, fresh {flag}", f"{statistics.geometric_mean(each):.2f} times faster")
     if with_warm_machine:
         prepare(machines, Machine.warm)
         prepare(machines, lambda machine: machine.alone)
