@@ -1,6 +1,12 @@
 src_include = include_directories('.')
 
-analysis_needs = [threads, libdl, cc.find_library('m'), cc.find_library('stdc++')] # the last for its demangler
+# Loading all of libstdc++ for its demangler would be a third of the time of a small report.
+demangler = cc.find_library('supc++', required: false)
+if not demangler.found()
+  demangler = cc.find_library('stdc++')
+endif
+
+analysis_needs = [threads, libdl, cc.find_library('m'), demangler]
 foreach name, version : {'libdw': [], 'libelf': [], 'libunwind-ptrace': [], 'jansson': '>= 2.13', 'sqlite3': [],
     'libutf8proc': []}
   library = dependency(name, version: version, required: false)

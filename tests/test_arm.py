@@ -49,7 +49,7 @@ def test_the_wheel_installs_with_arms_pip_and_uses_its_own_libraries(trace, tmp_
 
     loaded = re.findall(r"(\S+) => (\S+)", execute(command, env={"LD_TRACE_LOADED_OBJECTS": 1}).stdout)
     from_the_system = {name for name, path in loaded if not path.startswith(str(prefix))}
-    assert from_the_system == {"libc.so.6", "libm.so.6", "libstdc++.so.6", "libgcc_s.so.1"}
+    assert from_the_system == {"libc.so.6", "libm.so.6"}
     assert "Lesser" in (prefix / "share/licenses/coldspot/libdw1").read_text()
 
     shim = execute(command, "doctor", "--shim").stdout.strip()
