@@ -56,16 +56,6 @@ void cs_append(char **text, const char *format, ...)
     free(more);
 }
 
-void *cs_vector_grow(void *items, size_t *capacity, size_t count, size_t size)
-{
-    if (!items || count == *capacity) {
-        *capacity = MAX(2 * count, 4);
-        items = cs_resize(items, *capacity, size);
-    }
-    memset((char *)items + count * size, 0, size);
-    return items;
-}
-
 struct ranked {
     uint64_t value;
     size_t position;

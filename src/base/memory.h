@@ -23,7 +23,28 @@ void cs_append(char **text, const char *format, ...) CS_PRINTF(2, 3);
         size_t capacity; \
     }
 
-void *cs_vector_grow(void *items, size_t *capacity, size_t count, size_t size) __attribute__((returns_nonnull));
+/* Items that lie in an array which something else owns. */
+#define CS_SLICE(type) \
+    struct {           \
+        type *items;   \
+        size_t count;  \
+    }
+
+/* Makes room for one more, and zeroes it. */
+static inline __attribute__((returns_nonnull)) void *cs_vector_grow(void *items, size_t *capacity, size_t count,
+                                                                    size_t size)
+{
+    if (CS_RARELY(!items || count == *capacity)) {
+        *capacity = MAX(2 * count, 4);
+        items = cs_resize(items, *capacity, size);
+    }
+    memset((char *)items + count * size, 0, size);
+    return items;
+}
+
+/* Makes room for so many in all, which must be no fewer than it has. */
+#define CS_RESERVE(vector, total) \
+    ((vector).capacity = (total), (vector).items = cs_resize((vector).items, (vector).capacity, sizeof *(vector).items))
 
 /* Adds a zeroed item and returns its address, which holds until the next one is added. */
 #define CS_PUSH(vector)                                                                                           \

@@ -5,8 +5,6 @@
 #include <stdio.h>
 #include <utf8proc.h>
 
-#define ESCAPE_BYTES 4
-
 /* The length of the character at the start, or 0 if none is there. */
 static size_t read_character(const char *bytes, size_t available, utf8proc_int32_t *code)
 {
@@ -24,21 +22,31 @@ static bool steers_a_terminal(utf8proc_int32_t code)
     return property->category == UTF8PROC_CATEGORY_CC || breaks_lines || reorders;
 }
 
-char *cs_printable(const char *bytes, size_t length)
+char *cs_put_printable(char *out, const char *bytes, size_t length)
 {
-    char *text = cs_alloc(length + 1, ESCAPE_BYTES), *out = text;
-
     for (size_t at = 0; at < length;) {
+        if (bytes[at] >= ' ' && bytes[at] <= '~') {
+            *out++ = bytes[at++];
+            continue;
+        }
         utf8proc_int32_t code;
         size_t good = read_character(bytes + at, length - at, &code);
         if (good && !steers_a_terminal(code)) {
             out = mempcpy(out, bytes + at, good);
             at += good;
         } else {
-            out += snprintf(out, ESCAPE_BYTES + 1, "\\x%02x", (unsigned char)bytes[at++]);
+            out += snprintf(out, CS_ESCAPE_BYTES + 1, "\\x%02x", (unsigned char)bytes[at++]);
         }
     }
-    return cs_resize(text, (size_t)(out - text) + 1, 1);
+    *out = 0;
+    return out + 1;
+}
+
+char *cs_printable(const char *bytes, size_t length)
+{
+    char *text = cs_resize(NULL, length + 1, CS_ESCAPE_BYTES);
+
+    return cs_resize(text, (size_t)(cs_put_printable(text, bytes, length) - text), 1);
 }
 
 char *cs_without_marks(const char *bytes, size_t length)

@@ -20,6 +20,10 @@ static inline bool cs_varint_get(const uint8_t **at, const uint8_t *end, uint64_
     const uint8_t *in = *at;
     uint64_t sum = 0;
 
+    if (__builtin_expect(in < end && *in < 0x80, 1)) {
+        *value = *(*at)++;
+        return true;
+    }
     for (unsigned shift = 0; shift < 64 && in < end; shift += 7) {
         uint8_t byte = *in++;
         sum |= (uint64_t)(byte & 0x7f) << shift;

@@ -44,14 +44,21 @@ void cs_cells_free(struct cs_cells *cells)
     cs_map_free(&cells->by_name);
 }
 
+const char *cs_name_of_cell(const struct cs_cells *cells, const char *text)
+{
+    size_t at = cells->all.count ? cs_map_get(&cells->by_file, cs_mix_text(0, text)) : CS_NONE;
+
+    return at == CS_NONE ? text : cells->all.items[at].name;
+}
+
 void cs_name_cells(const struct cs_cells *cells, char **texts, size_t count)
 {
     for (char **text = texts; cells->all.count && text < texts + count; text++) {
-        size_t at = cs_map_get(&cells->by_file, cs_mix_text(0, *text));
-        if (at == CS_NONE)
+        const char *name = cs_name_of_cell(cells, *text);
+        if (name == *text)
             continue;
         free(*text);
-        *text = cs_copy(cells->all.items[at].name);
+        *text = cs_copy(name);
     }
 }
 

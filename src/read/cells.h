@@ -18,6 +18,9 @@ struct cs_cells {
 void cs_cells_read(struct cs_cells *cells, const char *text, size_t size);
 void cs_cells_free(struct cs_cells *cells);
 
+/* The name of the cell whose file this is, or else the text itself. */
+const char *cs_name_of_cell(const struct cs_cells *cells, const char *text);
+
 /* Gives each of these texts that is a cell's file the cell's name instead. */
 void cs_name_cells(const struct cs_cells *cells, char **texts, size_t count);
 

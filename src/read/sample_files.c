@@ -197,7 +197,8 @@ static const struct cs_samples *samples_of(struct files_of_tree *files)
         uint8_t *bytes = read_start(files->stem, CS_SAMPLES_SUFFIX, &size);
         size_t start = MIN(files->header.header_bytes, size);
         cs_samples_read(&files->samples, bytes ? bytes + start : NULL, size - start);
-        cs_name_cells(&files->tree.cells, files->samples.texts.items, files->samples.texts.count);
+        CS_EACH(text, files->samples.texts)
+            *text = cs_name_of_cell(&files->tree.cells, *text);
         files->tree.samples = &files->samples;
         free(bytes);
     }
@@ -207,16 +208,16 @@ static const struct cs_samples *samples_of(struct files_of_tree *files)
 /* A pid may have been used before, by a process that had ended when the trace began. */
 uint32_t cs_sampled_process_of(const struct cs_samples *samples, const struct cs_trace *trace)
 {
+    const struct cs_sampled_process *all = samples->processes.items;
     size_t began = cs_tick_from(samples, trace->header.start_ns);
     uint32_t found = 0;
 
-    for (size_t i = cs_map_get(&samples->latest_by_pid, trace->header.pid); i && i != CS_NONE;
-         i = samples->processes.items[i].namesake) {
-        if (!samples->processes.items[i].threads.count)
+    for (uint32_t i = samples->buckets[trace->header.pid % samples->processes.count]; i; i = all[i].next_in_bucket) {
+        if (all[i].pid != trace->header.pid || !all[i].threads.count)
             continue;
-        const struct cs_stretch *then = cs_main_stretch_at(samples, (uint32_t)i, began);
+        const struct cs_stretch *then = cs_main_stretch_at(samples, i, began);
         bool had_ended = began == samples->ticks_ns.count || (then && then->state == CS_ENDED);
-        found = had_ended ? found : (uint32_t)i;
+        found = had_ended ? found : i;
     }
     return found;
 }

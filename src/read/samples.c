@@ -13,6 +13,14 @@
 /* The kernel's share of a tick is rounded, so a long call shows a few ticks as the program's own. */
 #define MOST_STRAY_TICKS 2
 
+struct reader {
+    struct cs_samples *samples;
+    CS_VECTOR(uint32_t) changes; /* how many each thread will have, at most */
+    struct cs_stretch *next_stretches;
+    char *next_text;
+    bool *is_masked; /* by text */
+};
+
 /* A number that must be below count. */
 static uint32_t read_below(struct cs_record *record, size_t count)
 {
@@ -42,22 +50,23 @@ static void read_process(struct cs_samples *samples, struct cs_record *record)
     struct cs_sampled_process process = {.pid = read_below(record, UINT32_MAX)};
 
     process.parent = read_below(record, samples->processes.count);
-    process.namesake = (uint32_t)cs_map_intern(&samples->latest_by_pid, process.pid, 0);
-    cs_map_put(&samples->latest_by_pid, process.pid, samples->processes.count);
-    *CS_PUSH(samples->processes.items[process.parent].children) = (uint32_t)samples->processes.count;
+    samples->processes.items[process.parent].children.count++;
     *CS_PUSH(samples->processes) = process;
 }
 
-static void read_program(struct cs_samples *samples, struct cs_record *record)
+static void read_program(struct reader *reader, struct cs_record *record)
 {
+    struct cs_samples *samples = reader->samples;
     struct cs_sampled_process *process = &samples->processes.items[read_below(record, samples->processes.count)];
 
     process->name = read_below(record, samples->texts.count);
     process->sight = read_below(record, CS_SIGHT_COUNT);
-    char **name = &samples->texts.items[process->name];
-    struct cs_masked_name masked = cs_mask_name(*name);
-    free(*name);
-    *name = cs_copy(masked.text);
+    if (reader->is_masked[process->name])
+        return;
+    struct cs_masked_name masked = cs_mask_name(cs_sampled_text(samples, process->name));
+    samples->texts.items[process->name] = reader->next_text;
+    reader->next_text = stpcpy(reader->next_text, masked.text) + 1;
+    reader->is_masked[process->name] = true;
 }
 
 static void read_command(struct cs_samples *samples, struct cs_record *record)
@@ -68,12 +77,15 @@ static void read_command(struct cs_samples *samples, struct cs_record *record)
     process->first_command = process->first_command ? process->first_command : process->command;
 }
 
-static void read_thread(struct cs_samples *samples, struct cs_record *record)
+static void read_thread(struct reader *reader, struct cs_record *record)
 {
+    struct cs_samples *samples = reader->samples;
     struct cs_sampled_thread thread = {.process = read_below(record, samples->processes.count)};
 
     thread.id = read_below(record, UINT32_MAX);
-    *CS_PUSH(samples->processes.items[thread.process].threads) = (uint32_t)samples->threads.count;
+    thread.stretches.items = reader->next_stretches;
+    reader->next_stretches += reader->changes.items[samples->threads.count];
+    samples->processes.items[thread.process].threads.count++;
     *CS_PUSH(samples->threads) = thread;
 }
 
@@ -98,7 +110,7 @@ static void read_change(struct cs_samples *samples, struct cs_record *record)
     record->is_short |=
         thread->stretches.count && tick <= thread->stretches.items[thread->stretches.count - 1].first_tick;
     if (!record->is_short)
-        *CS_PUSH(thread->stretches) = (struct cs_stretch){
+        thread->stretches.items[thread->stretches.count++] = (struct cs_stretch){
             .first_tick = tick, .frame = frame, .state = state < CS_STATE_COUNT ? (enum cs_state)state : CS_BLOCKED};
 }
 
@@ -117,9 +129,11 @@ static void read_bytes(struct cs_samples *samples, struct cs_record *record)
             (uint32_t)MIN(thread->stretches.items[at - 1].kibibytes + kibibytes, UINT32_MAX);
 }
 
-static void read_text(struct cs_samples *samples, struct cs_record *record)
+static void read_text(struct reader *reader, struct cs_record *record)
 {
-    *CS_PUSH(samples->texts) = cs_printable((const char *)record->at, MIN(cs_record_length(record), CS_MAX_TEXT_BYTES));
+    *CS_PUSH(reader->samples->texts) = reader->next_text;
+    reader->next_text =
+        cs_put_printable(reader->next_text, (const char *)record->at, MIN(cs_record_length(record), CS_MAX_TEXT_BYTES));
 }
 
 static void explain_kernel_time(const struct cs_samples *samples, struct cs_sampled_thread *thread)
@@ -128,6 +142,8 @@ static void explain_kernel_time(const struct cs_samples *samples, struct cs_samp
 
     for (size_t i = thread->stretches.count; i--;) {
         struct cs_stretch *stretch = &thread->stretches.items[i];
+        if (!unspent && !stretch->kibibytes)
+            continue;
         size_t end = cs_stretch_end(samples, thread, stretch);
         uint64_t ns = cs_time_before(samples, end) - cs_time_before(samples, stretch->first_tick);
         uint64_t needed = MAX(ns / (CS_SECOND / LEAST_KIBIBYTES_A_SECOND), 1);
@@ -160,30 +176,132 @@ static void find_long_frames(struct cs_samples *samples)
     free(beneath_ns);
 }
 
+static void read_record(struct reader *reader, uint64_t tag, struct cs_record *record)
+{
+    switch (tag) {
+    case CS_SAMPLES_TEXT:
+        read_text(reader, record);
+        break;
+    case CS_SAMPLES_FRAME:
+        read_frame(reader->samples, record);
+        break;
+    case CS_SAMPLES_PROCESS:
+        read_process(reader->samples, record);
+        break;
+    case CS_SAMPLES_PROGRAM:
+        read_program(reader, record);
+        break;
+    case CS_SAMPLES_THREAD:
+        read_thread(reader, record);
+        break;
+    case CS_SAMPLES_TICK:
+        read_tick(reader->samples, record);
+        break;
+    case CS_SAMPLES_CHANGE:
+        read_change(reader->samples, record);
+        break;
+    case CS_SAMPLES_BYTES:
+        read_bytes(reader->samples, record);
+        break;
+    case CS_SAMPLES_COMMAND:
+        read_command(reader->samples, record);
+        break;
+    default: /* one from a later release */
+        break;
+    }
+}
+
 /* A last record that is cut short is what a kill leaves, and no damage. */
+static CS_INLINE bool take_record(struct cs_record *records, uint64_t *tag, struct cs_record *record)
+{
+    *tag = cs_record_number(records);
+    *record = cs_record_part(records);
+    return !records->is_short;
+}
+
+/* Counts the records, so that nothing has to grow or move while they are read. Number 0 of each kind needs room too. */
+static void make_room(struct reader *reader, struct cs_record records)
+{
+    struct cs_samples *samples = reader->samples;
+    size_t counts[CS_SAMPLES_COMMAND + 1] = {0}, text_bytes = 0;
+    struct cs_record record;
+
+    (void)CS_PUSH(reader->changes);
+    for (uint64_t tag; take_record(&records, &tag, &record) && tag;) {
+        if (tag < CS_COUNT(counts))
+            counts[tag]++;
+        if (tag == CS_SAMPLES_TEXT)
+            text_bytes += CS_ESCAPE_BYTES * cs_record_length(&record) + 1;
+        else if (tag == CS_SAMPLES_THREAD)
+            (void)CS_PUSH(reader->changes);
+        else if (tag == CS_SAMPLES_CHANGE)
+            reader->changes.items[read_below(&record, reader->changes.count)]++;
+    }
+    size_t texts = counts[CS_SAMPLES_TEXT] + 1, names = MIN(texts, counts[CS_SAMPLES_PROGRAM]);
+    CS_RESERVE(samples->ticks_ns, counts[CS_SAMPLES_TICK]);
+    CS_RESERVE(samples->texts, texts);
+    CS_RESERVE(samples->frames, counts[CS_SAMPLES_FRAME] + 1);
+    CS_RESERVE(samples->processes, counts[CS_SAMPLES_PROCESS] + 1);
+    CS_RESERVE(samples->threads, counts[CS_SAMPLES_THREAD] + 1);
+    samples->all_texts = cs_resize(NULL, text_bytes + names * sizeof(struct cs_masked_name), 1);
+    samples->all_stretches = cs_resize(NULL, counts[CS_SAMPLES_CHANGE], sizeof *samples->all_stretches);
+    reader->is_masked = cs_alloc(texts, sizeof *reader->is_masked);
+    reader->next_text = samples->all_texts;
+    reader->next_stretches = samples->all_stretches + *reader->changes.items;
+}
+
+/* Each process's threads and children have been counted. */
+static void list_relatives(struct cs_samples *samples)
+{
+    struct cs_sampled_process *all = samples->processes.items;
+    uint32_t *next = cs_resize(NULL, samples->threads.count + samples->processes.count, sizeof *next);
+
+    samples->all_relatives = next;
+    for (uint32_t i = 0; i < samples->processes.count; i++) {
+        all[i].threads.items = next;
+        all[i].children.items = next + all[i].threads.count;
+        next += all[i].threads.count + all[i].children.count;
+        all[i].threads.count = all[i].children.count = 0;
+        if (i)
+            all[all[i].parent].children.items[all[all[i].parent].children.count++] = i;
+    }
+    for (uint32_t i = 1; i < samples->threads.count; i++) {
+        struct cs_sampled_process *process = &all[samples->threads.items[i].process];
+        process->threads.items[process->threads.count++] = i;
+    }
+}
+
+static void index_by_pid(struct cs_samples *samples)
+{
+    uint32_t count = (uint32_t)samples->processes.count;
+
+    samples->buckets = cs_alloc(count, sizeof *samples->buckets);
+    for (uint32_t i = 1; i < count; i++) {
+        uint32_t *latest = &samples->buckets[samples->processes.items[i].pid % count];
+        samples->processes.items[i].next_in_bucket = *latest;
+        *latest = i;
+    }
+}
+
 void cs_samples_read(struct cs_samples *samples, const uint8_t *bytes, size_t size)
 {
-    static void (*const readers[])(struct cs_samples *, struct cs_record *) = {
-        [CS_SAMPLES_TEXT] = read_text,       [CS_SAMPLES_FRAME] = read_frame,   [CS_SAMPLES_PROCESS] = read_process,
-        [CS_SAMPLES_PROGRAM] = read_program, [CS_SAMPLES_THREAD] = read_thread, [CS_SAMPLES_TICK] = read_tick,
-        [CS_SAMPLES_CHANGE] = read_change,   [CS_SAMPLES_BYTES] = read_bytes,   [CS_SAMPLES_COMMAND] = read_command,
-    };
-    struct cs_record records = {bytes, bytes + size, false};
+    struct reader reader = {.samples = samples};
+    struct cs_record records = {bytes, bytes + size, false}, record;
 
     *samples = (struct cs_samples){0};
-    *CS_PUSH(samples->texts) = cs_copy("");
+    make_room(&reader, records);
+    *CS_PUSH(samples->texts) = "";
     (void)CS_PUSH(samples->frames);
     (void)CS_PUSH(samples->processes);
-    (void)CS_PUSH(samples->threads);
-    while (records.at < records.end && !samples->is_damaged) {
-        uint64_t tag = cs_record_number(&records);
-        struct cs_record record = cs_record_part(&records);
-        if (records.is_short)
-            break;
-        if (tag && tag < CS_COUNT(readers))
-            readers[tag](samples, &record);
+    CS_PUSH(samples->threads)->stretches.items = samples->all_stretches;
+    for (uint64_t tag; !samples->is_damaged && take_record(&records, &tag, &record);) {
+        read_record(&reader, tag, &record);
         samples->is_damaged = !tag || record.is_short;
     }
+    free(reader.changes.items);
+    free(reader.is_masked);
+    list_relatives(samples);
+    index_by_pid(samples);
     CS_EACH(thread, samples->threads)
         explain_kernel_time(samples, thread);
     find_long_frames(samples);
@@ -191,20 +309,15 @@ void cs_samples_read(struct cs_samples *samples, const uint8_t *bytes, size_t si
 
 void cs_samples_free(struct cs_samples *samples)
 {
-    CS_EACH(text, samples->texts)
-        free(*text);
-    CS_EACH(process, samples->processes) {
-        free(process->threads.items);
-        free(process->children.items);
-    }
-    CS_EACH(thread, samples->threads)
-        free(thread->stretches.items);
     free(samples->ticks_ns.items);
     free(samples->texts.items);
     free(samples->frames.items);
     free(samples->processes.items);
     free(samples->threads.items);
-    cs_map_free(&samples->latest_by_pid);
+    free(samples->buckets);
+    free(samples->all_texts);
+    free(samples->all_stretches);
+    free(samples->all_relatives);
 }
 
 size_t cs_tick_from(const struct cs_samples *samples, uint64_t time_ns)

@@ -27,7 +27,7 @@ struct cs_stretch {
 struct cs_sampled_thread {
     uint32_t process;
     uint32_t id;
-    CS_VECTOR(struct cs_stretch) stretches;
+    CS_SLICE(struct cs_stretch) stretches;
 };
 
 struct cs_sampled_process {
@@ -36,21 +36,26 @@ struct cs_sampled_process {
     uint32_t name;          /* these three are texts */
     uint32_t first_command; /* 0 where none was recorded */
     uint32_t command;
-    uint32_t namesake; /* the previous process with its pid, or 0 */
+    uint32_t next_in_bucket; /* an earlier process, or 0 */
     enum cs_sight sight;
-    CS_VECTOR(uint32_t) threads;
-    CS_VECTOR(uint32_t) children;
+    CS_SLICE(uint32_t) threads;
+    CS_SLICE(uint32_t) children;
 };
 
 struct cs_samples {
     CS_VECTOR(uint64_t) ticks_ns; /* on the trace's clock */
-    CS_VECTOR(char *) texts;
+    CS_VECTOR(const char *) texts;
     CS_VECTOR(struct cs_sampled_frame) frames;
     CS_VECTOR(struct cs_sampled_process) processes;
     CS_VECTOR(struct cs_sampled_thread) threads;
-    struct cs_map latest_by_pid;
+    uint32_t *buckets; /* by the pid modulo the count of processes: the latest process, or 0 */
     bool has_native_frames;
     bool is_damaged;
+
+    /* A script may start many thousands of processes, so none has an allocation of its own. */
+    char *all_texts;
+    struct cs_stretch *all_stretches;
+    uint32_t *all_relatives; /* the threads and the children */
 };
 
 static inline bool cs_is_import_machinery(const char *path)

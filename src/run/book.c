@@ -33,8 +33,7 @@ void cs_find_paths(struct cs_run_book *book, const struct cs_run *run, struct cs
         cs_path_add_trace(part->path, sampled.process, &trace.header);
     }
     /* Readers look at these parts while the merge adds others, so they must not move. */
-    book->parts.capacity = book->parts.count + run->paths.count + 1;
-    book->parts.items = cs_resize(book->parts.items, book->parts.capacity, sizeof *book->parts.items);
+    CS_RESERVE(book->parts, book->parts.count + run->paths.count + 1);
     CS_EACH(part, book->parts) {
         cs_path_find(part->path);
         part->when = (struct cs_interval){part->path->when.start_ns + part->to_epoch_ns,
