@@ -54,6 +54,15 @@ static void find_stack_activities(struct cs_host *host)
     cs_map_free(&by_function);
 }
 
+static void add_instant(struct cs_host *host, uint64_t time_ns)
+{
+    for (size_t i = host->own_instants_ns.count; i < host->ticks; i++)
+        *CS_PUSH(host->own_instants_ns) = host->sampled.samples->ticks_ns.items[host->first_tick + i];
+    *CS_PUSH(host->own_instants_ns) = time_ns;
+    host->instants.ns.items = host->own_instants_ns.items;
+    host->instants.ns.count = host->own_instants_ns.count;
+}
+
 void cs_host_start(struct cs_host *host, struct cs_trace *trace, struct cs_sites *sites, struct cs_sampled sampled)
 {
     *host = (struct cs_host){
@@ -61,7 +70,7 @@ void cs_host_start(struct cs_host *host, struct cs_trace *trace, struct cs_sites
     list_loads(host);
     if (!sampled.samples) {
         CS_EACH(load, host->loads)
-            *CS_PUSH(host->instants.ns) = load->start_ns + load->duration_ns / 2;
+            add_instant(host, load->start_ns + load->duration_ns / 2);
         return;
     }
     host->sight = sampled.tool ? CS_SIGHT_NATIVE : cs_sampled_self(host)->sight;
@@ -73,9 +82,8 @@ void cs_host_start(struct cs_host *host, struct cs_trace *trace, struct cs_sites
         cs_views_learn_program(&host->views, host->main);
     host->first_tick = cs_tick_from(sampled.samples, trace->header.start_ns);
     size_t end = MIN(cs_life_in_ticks(sampled.samples, sampled.process).end + 1, sampled.samples->ticks_ns.count);
-    for (size_t tick = host->first_tick; tick < end; tick++)
-        *CS_PUSH(host->instants.ns) = sampled.samples->ticks_ns.items[tick];
-    host->ticks = host->instants.ns.count;
+    host->instants.ns.items = sampled.samples->ticks_ns.items + host->first_tick;
+    host->instants.ns.count = host->ticks = cs_excess(end, host->first_tick);
     find_stack_activities(host);
     cs_prepare_compiles(host);
 }
@@ -90,7 +98,7 @@ void cs_host_finish_reading(struct cs_host *host, struct cs_interval life)
     uint64_t step_ns = MAX(CS_USUAL_TICK_NS, cs_excess(life.end_ns, last_ns) / MOST_BLANKS);
     for (uint64_t at_ns = last_ns + CS_FEW_TICKS * MAX(interval_ns, CS_USUAL_TICK_NS); at_ns < life.end_ns;
          at_ns += step_ns)
-        *CS_PUSH(host->instants.ns) = at_ns;
+        add_instant(host, at_ns);
 }
 
 enum cs_activity cs_activity_around(const struct cs_host *host, const struct cs_key *key)
@@ -109,7 +117,7 @@ uint32_t cs_main_frame_at(const struct cs_host *host, uint64_t time_ns)
 void cs_host_free(struct cs_host *host)
 {
     cs_views_free(&host->views);
-    free(host->instants.ns.items);
+    free(host->own_instants_ns.items);
     free(host->loads.items);
     free(host->work);
     free(host->stack_activities);

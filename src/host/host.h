@@ -11,10 +11,10 @@
 #include "scan/tuning.h"
 #include "timeline/timeline.h"
 
-/* One tick of host time. */
+/* One tick of host time. In a helper that makes no calls, it is all the ticks in a row at which nothing changed. */
 struct cs_moment {
     struct cs_sighting sighting;
-    uint64_t ns; /* the time that the tick stands for */
+    uint64_t ns; /* the time that its ticks stand for */
     const struct cs_key *stood;
     const struct cs_key *helper; /* where one of those stood that it waited for */
     uint32_t frame;
@@ -23,6 +23,8 @@ struct cs_moment {
     enum cs_detail detail : 8;
     bool is_again : 1;  /* it compiles what was compiled before */
     bool is_marked : 1; /* its stack, and not only its state, shows the activity */
+    bool is_torn : 1;
+    bool has_many_helpers : 1; /* so each tick picks one of them */
     bool helper_imports : 1;
     bool has_python : 1;
     bool is_on_lock : 1;
@@ -57,9 +59,10 @@ struct cs_host {
     enum cs_sight sight;
     const struct cs_sampled_thread *main; /* or NULL */
     struct cs_views views;
-    size_t first_tick;           /* the first instant's */
-    size_t ticks;                /* of the instants; any others stand for time that was not sampled */
-    struct cs_instants instants; /* without samples: the middles of the libraries' loads */
+    size_t first_tick;                   /* the first instant's */
+    size_t ticks;                        /* of the instants; any others stand for time that was not sampled */
+    struct cs_instants instants;         /* without samples: the middles of the libraries' loads */
+    CS_VECTOR(uint64_t) own_instants_ns; /* those, unless they are only ticks */
     CS_VECTOR(struct cs_load) loads;
     struct cs_work_count *work; /* by instant; NULL if nothing was compiled */
     size_t counted;
@@ -101,8 +104,8 @@ void cs_join_compiles(struct cs_host *host);
 /* NULL if no compiler was at work then. */
 const struct cs_compile *cs_compile_at(const struct cs_host *host, uint64_t time_ns);
 
-/* Says what the host was doing at each of the sightings. thread_ids has the timeline's threads'. */
-void cs_find_moments(struct cs_host *host, const struct cs_sightings *sightings, const uint32_t *thread_ids,
+/* Says what the host was doing at each of the sightings, which it sorts. thread_ids has the timeline's threads'. */
+void cs_find_moments(struct cs_host *host, struct cs_sightings *sightings, const uint32_t *thread_ids,
                      uint32_t folded_thread_id);
 
 /* For this folder's own files. */

@@ -18,10 +18,12 @@ struct observer {
     CS_VECTOR(struct thread *) alive;
     struct cs_map by_id; /* the process's own; the latest to have begun */
     size_t tick;
+    size_t next_change; /* the first tick at which a thread begins, or has a new stretch */
     size_t next_load;
     struct cs_numbers pipeline; /* the other processes in its own, once it has waited on a pipe */
     bool has_listed_pipeline;
     bool is_rank;
+    bool joins_ticks;
 };
 
 static int compare_threads(const void *left, const void *right)
@@ -39,6 +41,7 @@ static void list_threads(struct observer *observer)
     struct cs_numbers family = cs_sampled_family(sampled);
     struct cs_map compilers = {0};
 
+    CS_RESERVE(observer->threads, family.all.count);
     CS_EACH(process, family.all) {
         uint32_t name = sampled.samples->processes.items[*process].name;
         bool is_own = *process == sampled.process;
@@ -70,10 +73,13 @@ static void go_to(struct observer *observer, size_t tick)
     size_t kept = 0;
 
     observer->tick = tick;
+    observer->next_change = SIZE_MAX;
     for (; observer->begun < observer->threads.count; observer->begun++) {
         struct thread *thread = &observer->threads.items[observer->begun];
-        if (thread->all->stretches.items->first_tick > tick)
+        if (thread->all->stretches.items->first_tick > tick) {
+            observer->next_change = thread->all->stretches.items->first_tick;
             break;
+        }
         thread->now = thread->all->stretches.items;
         *CS_PUSH(observer->alive) = thread;
         if (thread->is_own)
@@ -81,8 +87,10 @@ static void go_to(struct observer *observer, size_t tick)
     }
     CS_EACH(each, observer->alive) {
         struct thread *thread = *each;
-        while (cs_stretch_end(observer->samples, thread->all, thread->now) <= tick)
+        size_t end;
+        while ((end = cs_stretch_end(observer->samples, thread->all, thread->now)) <= tick)
             thread->now++;
+        observer->next_change = MIN(observer->next_change, end);
         list_pipeline_if_needed(observer, thread);
         if (thread->now->state != CS_ENDED)
             observer->alive.items[kept++] = thread;
@@ -276,6 +284,7 @@ static void describe(const struct observer *observer, const struct thread *threa
     moment->frame = moment->stood_frame = thread->now->frame;
     moment->stood = cs_place_at(views, moment->frame);
     moment->helper = others.helper ? cs_place_at(views, others.helper->now->frame) : NULL;
+    moment->has_many_helpers = others.helpers > 1;
     moment->helper_imports = others.helper && view_of(observer, others.helper)->activity == CS_IMPORT;
     moment->awaited = others.program;
     moment->has_python = view->outermost;
@@ -314,7 +323,7 @@ static void observe(struct observer *observer, uint32_t id, struct cs_moment *mo
     bool serves_main =
         is_seen(thread) && is_seen(main) && !view_of(observer, thread)->user && view_of(observer, main)->user;
 
-    observer->host->torn += thread && thread->now->state == CS_TORN;
+    moment->is_torn = thread && thread->now->state == CS_TORN;
     if (!is_seen(thread))
         return;
     if (!serves_main || view_of(observer, thread)->activity) {
@@ -350,8 +359,9 @@ static bool is_loading(struct observer *observer, uint64_t time_ns)
 static uint64_t time_of_instant(const struct cs_instants *instants, size_t at)
 {
     size_t before = MAX(at, 1) - 1, after = MIN(at + 1, instants->ns.count - 1);
+    uint64_t ns = instants->ns.items[after] - instants->ns.items[before];
 
-    return MAX((instants->ns.items[after] - instants->ns.items[before]) / MAX(after - before, 1), 1);
+    return MAX(after - before == 2 ? ns / 2 : ns, 1);
 }
 
 /* A program that starts its own ranks need not put their numbers in the environment. */
@@ -376,8 +386,8 @@ static void even_out_waits(struct cs_host *host)
         for (end = first; end < host->moments.count && all[end].sighting.gap == all[first].sighting.gap &&
                           all[end].frame == all[first].frame;
              end++) {
-            idle += all[end].activity == CS_IDLE;
-            child += all[end].activity == CS_CHILD;
+            idle += all[end].activity == CS_IDLE ? all[end].sighting.ticks : 0;
+            child += all[end].activity == CS_CHILD ? all[end].sighting.ticks : 0;
         }
         for (size_t i = first; i < end && idle >= (all[first].is_listening ? 1 : 3) * child; i++)
             all[i].activity = all[i].activity == CS_CHILD ? CS_IDLE : all[i].activity;
@@ -386,36 +396,90 @@ static void even_out_waits(struct cs_host *host)
 
 static int compare_sightings(const void *left, const void *right)
 {
-    return CS_COMPARE(((const struct cs_moment *)left)->sighting.instant,
-                      ((const struct cs_moment *)right)->sighting.instant);
+    return CS_COMPARE(((const struct cs_sighting *)left)->instant, ((const struct cs_sighting *)right)->instant);
 }
 
-void cs_find_moments(struct cs_host *host, const struct cs_sightings *sightings, const uint32_t *thread_ids,
+static void look_at_tick(struct observer *observer, uint32_t thread_id, struct cs_moment *moment)
+{
+    const struct cs_host *host = observer->host;
+    uint64_t time_ns = host->instants.ns.items[moment->sighting.instant];
+
+    if (moment->sighting.instant < host->ticks) {
+        go_to(observer, host->first_tick + moment->sighting.instant);
+        observe(observer, thread_id, moment);
+    }
+    bool may_load = moment->activity == CS_COMPUTE || moment->activity == CS_FILE || moment->activity == CS_UNSAMPLED;
+    if (is_loading(observer, time_ns) && may_load && !moment->is_marked)
+        moment->activity = CS_IMPORT;
+    const struct cs_compile *compile = moment->activity == CS_COMPILE ? cs_compile_at(host, time_ns) : NULL;
+    moment->is_again = compile && compile->is_again;
+    moment->is_marked |= compile != NULL;
+    moment->stood = moment->activity == CS_UNSAMPLED ? NULL : moment->stood;
+}
+
+/* Of the parent's main thread, whose stack may say why a helper was started. */
+static size_t next_change_of_parent(const struct observer *observer)
+{
+    const struct cs_samples *samples = observer->samples;
+    const struct cs_sampled_process *parent = &samples->processes.items[cs_sampled_self(observer->host)->parent];
+
+    if (!parent->threads.count)
+        return SIZE_MAX;
+    const struct cs_sampled_thread *main = &samples->threads.items[*parent->threads.items];
+    const struct cs_stretch *now = cs_stretch_at(main, observer->tick);
+    return now ? cs_stretch_end(samples, main, now) : observer->tick + 1;
+}
+
+/* For how many ticks the moment that was just looked at is sure to hold. The observer does not follow other ranks, the
+ * rest of a pipeline, or where compiles begin and end. */
+static size_t ticks_alike(const struct observer *observer, const struct cs_moment *moment)
+{
+    const struct cs_host *host = observer->host;
+    bool may_change_unseen = observer->is_rank || observer->pipeline.all.count || moment->has_many_helpers ||
+                             (moment->activity == CS_COMPILE && host->compiles.count);
+
+    if (!observer->joins_ticks || may_change_unseen || moment->sighting.instant >= host->ticks)
+        return 1;
+    return MIN(MIN(observer->next_change, next_change_of_parent(observer)) - observer->tick,
+               host->ticks - moment->sighting.instant);
+}
+
+static void add_moments(struct observer *observer, struct cs_sighting rest, uint32_t thread_id)
+{
+    struct cs_host *host = observer->host;
+
+    while (rest.ticks) {
+        struct cs_moment *moment = CS_PUSH(host->moments);
+        *moment = (struct cs_moment){.sighting = rest, .activity = CS_UNSAMPLED};
+        look_at_tick(observer, thread_id, moment);
+        uint32_t ticks = (uint32_t)MIN(ticks_alike(observer, moment), rest.ticks);
+        moment->sighting.ticks = ticks;
+        for (uint32_t i = 0; i < ticks; i++)
+            moment->ns += time_of_instant(&host->instants, rest.instant + i);
+        host->torn += moment->is_torn ? ticks : 0;
+        rest.instant += ticks;
+        rest.ticks -= ticks;
+    }
+}
+
+void cs_find_moments(struct cs_host *host, struct cs_sightings *sightings, const uint32_t *thread_ids,
                      uint32_t folded_thread_id)
 {
-    struct observer observer = {.host = host, .samples = host->sampled.samples, .is_rank = is_rank(host)};
+    struct observer observer = {
+        .host = host,
+        .samples = host->sampled.samples,
+        .is_rank = is_rank(host),
+        .joins_ticks = host->sampled.is_helper && !cs_has_calls(host->trace) && !host->loads.count,
+    };
+    size_t ticks = 0;
 
+    CS_SORT(sightings->all, compare_sightings);
     CS_EACH(sighting, sightings->all)
-        *CS_PUSH(host->moments) = (struct cs_moment){
-            .sighting = *sighting, .ns = time_of_instant(&host->instants, sighting->instant), .activity = CS_UNSAMPLED};
-    CS_SORT(host->moments, compare_sightings);
+        ticks += sighting->ticks;
+    CS_RESERVE(host->moments, ticks);
     list_threads(&observer);
-    CS_EACH(moment, host->moments) {
-        uint64_t time_ns = host->instants.ns.items[moment->sighting.instant];
-        if (moment->sighting.instant < host->ticks) {
-            go_to(&observer, host->first_tick + moment->sighting.instant);
-            observe(&observer,
-                    moment->sighting.entry == CS_NONE ? folded_thread_id : thread_ids[moment->sighting.thread], moment);
-        }
-        bool may_load =
-            moment->activity == CS_COMPUTE || moment->activity == CS_FILE || moment->activity == CS_UNSAMPLED;
-        if (is_loading(&observer, time_ns) && may_load && !moment->is_marked)
-            moment->activity = CS_IMPORT;
-        const struct cs_compile *compile = moment->activity == CS_COMPILE ? cs_compile_at(host, time_ns) : NULL;
-        moment->is_again = compile && compile->is_again;
-        moment->is_marked |= compile != NULL;
-        moment->stood = moment->activity == CS_UNSAMPLED ? NULL : moment->stood;
-    }
+    CS_EACH(sighting, sightings->all)
+        add_moments(&observer, *sighting, sighting->entry == CS_NONE ? folded_thread_id : thread_ids[sighting->thread]);
     even_out_waits(host);
     free(observer.threads.items);
     free(observer.alive.items);

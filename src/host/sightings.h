@@ -3,13 +3,16 @@
 
 #include "base/memory.h"
 
-/* One of the instants at which the host was sampled, which fell in host time. */
+/* Instants in a row at which the host was sampled, which fell in one piece of host time. */
 struct cs_sighting {
-    uint32_t instant;
+    uint32_t instant; /* the first */
+    uint32_t ticks;
     uint32_t thread; /* whose time it is, in the timeline's threads */
     uint32_t gap;    /* equal for those in one gap */
-    unsigned period;
-    size_t entry; /* CS_NONE among folded calls, where it may as well have fallen in a call */
+    union {
+        unsigned period; /* until the gap is booked */
+        size_t entry;    /* CS_NONE among folded calls, where it may as well have fallen in a call */
+    };
 };
 
 struct cs_sightings {
@@ -30,5 +33,5 @@ struct cs_call_sightings {
 
 /* In rising order. */
 struct cs_instants {
-    CS_VECTOR(uint64_t) ns;
+    CS_SLICE(const uint64_t) ns;
 };

@@ -6,6 +6,7 @@
 struct share {
     const struct cs_moment *first;
     uint32_t moments; /* 0 where only the activity is known */
+    uint32_t ticks;
     uint64_t gaps;
     uint32_t in_last_gap;
     uint32_t most_in_a_gap;
@@ -64,13 +65,15 @@ static const struct cs_moment *gather(const struct cs_host *host, const struct c
         struct share *share = is_like_last ? &shares->all.items[shares->all.count - 1] : CS_PUSH(shares->all);
         share->first = is_like_last ? share->first : moment;
         share->moments++;
+        share->ticks += moment->sighting.ticks;
         bool is_new_gap = !is_like_last || moment->sighting.gap != moment[-1].sighting.gap;
         share->gaps += is_new_gap;
-        share->in_last_gap = is_new_gap ? 1 : share->in_last_gap + 1;
+        share->in_last_gap = (is_new_gap ? 0 : share->in_last_gap) + moment->sighting.ticks;
         share->most_in_a_gap = MAX(share->most_in_a_gap, share->in_last_gap);
         share->weight_ns += moment->ns;
         shares->weight_ns += moment->ns;
-        cs_map_put(&gaps, moment->sighting.gap, 0);
+        if (is_new_gap)
+            cs_map_put(&gaps, moment->sighting.gap, 0);
     }
     shares->gaps = cs_map_count(&gaps);
     cs_map_free(&gaps);
@@ -103,7 +106,7 @@ static void survey(struct divider *divider)
             divider->like_ns[heading->phase][heading->length_class][share->first->activity] += share->weight_ns;
             habit->most_in_a_gap = MAX(habit->most_in_a_gap, share->most_in_a_gap);
             habit->steady_gaps += heading->phase == CS_STEADY ? share->gaps : 0;
-            habit->ticks += share->moments;
+            habit->ticks += share->ticks;
         }
     }
     free(shares.all.items);
@@ -274,6 +277,8 @@ static void drop_ticks_in_calls(struct cs_host *host)
     struct cs_map lines = {0};
     size_t kept = 0;
 
+    if (!trace->folded.count)
+        return;
     CS_EACH(calls, trace->folded) {
         const struct cs_stack *stack = CS_DEFINED(trace->python_stacks, calls->key->python);
         if (stack->count && (cs_key_waits(calls->key) || calls->key->role == CS_ROLE_COPY))
@@ -373,8 +378,8 @@ static void divide_by_loads(struct divider *divider, const struct cs_sightings *
     uint64_t *loads_ns = cs_alloc(count, sizeof *loads_ns);
 
     CS_EACH(sighting, sightings->all)
-        if (sighting->entry != CS_NONE)
-            loads_ns[sighting->entry] += divider->host->loads.items[sighting->instant].duration_ns;
+        for (size_t i = 0; i < sighting->ticks && sighting->entry != CS_NONE; i++)
+            loads_ns[sighting->entry] += divider->host->loads.items[sighting->instant + i].duration_ns;
     for (size_t at = 0; at < count; at++) {
         uint64_t ns = divider->book->entries.items[at].ns, load_ns = MIN(loads_ns[at], ns);
         if (load_ns)

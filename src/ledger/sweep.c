@@ -110,17 +110,20 @@ static void see_in_call(struct cs_sweep *sweep, unsigned precedence)
 static CS_COLD void pass_instants(struct cs_sweep *sweep, unsigned precedence, uint64_t until_ns)
 {
     struct cs_sightings *waiting = precedence == CS_LABELLED_HOST ? &sweep->in_label : &sweep->in_gap;
+    struct cs_sighting sighting = {.period = sweep->period};
 
     while (sweep->next_instant_ns < until_ns) {
         bool is_booked = sweep->is_within && sweep->next_instant_ns >= sweep->now_ns;
         if (is_booked && precedence >= CS_LABELLED_HOST)
-            *CS_PUSH(waiting->all) =
-                (struct cs_sighting){.instant = (uint32_t)sweep->next_instant, .period = sweep->period};
+            sighting.ticks++;
         else if (is_booked && precedence != CS_WAITING && sweep->in_calls)
             see_in_call(sweep, precedence);
         bool is_last = ++sweep->next_instant == sweep->instants->ns.count;
         sweep->next_instant_ns = is_last ? UINT64_MAX : sweep->instants->ns.items[sweep->next_instant];
     }
+    sighting.instant = (uint32_t)sweep->next_instant - sighting.ticks;
+    if (sighting.ticks)
+        *CS_PUSH(waiting->all) = sighting;
 }
 
 static void place(struct cs_sweep *sweep, struct cs_sightings *waiting, const size_t entries[CS_PERIODS],

@@ -296,6 +296,9 @@ static void sum_up(struct reader *reader)
 void cs_find_requests(struct cs_requests *requests, const struct cs_setup *setup, struct cs_host *host,
                       const struct cs_ledger *ledger, uint64_t last_work_ns)
 {
+    *requests = (struct cs_requests){0};
+    if (!cs_has_calls(setup->trace))
+        return;
     struct reader reader = {
         .requests = requests,
         .setup = setup,
@@ -304,8 +307,6 @@ void cs_find_requests(struct cs_requests *requests, const struct cs_setup *setup
         .opens = cs_alloc(setup->trace->keys.count, sizeof(int64_t)),
         .in_a_point = 1,
     };
-
-    *requests = (struct cs_requests){0};
     CS_EACH(moment, host->moments)
         reader.moments[moment->sighting.instant] = moment;
     if (find_serving(&reader, host))

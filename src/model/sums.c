@@ -55,10 +55,12 @@ static void add_program(struct cs_host_sum *sum, const struct cs_samples *sample
 {
     uint32_t name = samples->processes.items[process].name;
     struct cs_program_time *program = CS_ROW_FOR(&sum->program_index, name, sum->programs);
+    size_t awaited = cs_map_intern(&sum->awaited, process / 32, 0), bit = (size_t)1 << process % 32;
 
     program->name = cs_sampled_text(samples, name);
     program->ns += ns;
-    program->runs += cs_map_insert(&sum->awaited, process);
+    program->runs += !(awaited & bit);
+    cs_map_put(&sum->awaited, process / 32, awaited | bit);
 }
 
 static void add_habit(struct cs_host_sum *sum, const struct cs_habit_row *habit, uint64_t ns)
@@ -210,6 +212,7 @@ enum cs_activity *cs_activities_by_instant(const struct cs_host *host)
     enum cs_activity *activities = cs_alloc(host->instants.ns.count, sizeof *activities);
 
     CS_EACH(moment, host->moments)
-        activities[moment->sighting.instant] = moment->activity;
+        for (size_t i = 0; i < moment->sighting.ticks; i++)
+            activities[moment->sighting.instant + i] = moment->activity;
     return activities;
 }

@@ -47,7 +47,7 @@ struct cs_host_sum {
     struct cs_map package_index;
     struct cs_map helper_index;
     struct cs_map program_index;
-    struct cs_map awaited; /* processes */
+    struct cs_map awaited; /* a bit for each process, 32 to a key */
 };
 
 /* Calls visit with each of the entry's moments, and its share of ns. */

@@ -180,6 +180,11 @@ static inline bool cs_trace_fact_is(const struct cs_trace *trace, const char *na
     return fact && !strcmp(fact, value);
 }
 
+static inline bool cs_has_calls(const struct cs_trace *trace)
+{
+    return trace->keys.count > 1;
+}
+
 /* Whether the folded calls' counts and times are estimates. */
 static inline bool cs_is_light(const struct cs_trace *trace)
 {
