@@ -20,10 +20,9 @@ void cs_members_start(struct cs_members *members, const struct cs_samples *sampl
 
 void cs_members_free(struct cs_members *members)
 {
-    for (size_t i = 0; i < members->samples->processes.count; i++) {
-        free(members->all[i].work.items);
+    for (size_t i = 0; i < members->samples->processes.count; i++)
         free(members->all[i].tool);
-    }
+    free(members->all_work);
     free(members->all);
     cs_views_free(&members->views);
 }
@@ -65,14 +64,16 @@ static void add_work(struct cs_member *member, struct cs_ticks when)
     if (last && when.first >= last->first && when.first <= last->end)
         last->end = MAX(last->end, when.end);
     else
-        *CS_PUSH(member->work) = when;
+        member->work.items[member->work.count++] = when;
 }
 
-static void find_work(struct cs_members *members, uint32_t process)
+/* There must be room for as many as the process has stretches. Returns the room that is left. */
+static struct cs_ticks *find_work(struct cs_members *members, uint32_t process, struct cs_ticks *room)
 {
     const struct cs_samples *samples = members->samples;
     struct cs_member *member = &members->all[process];
 
+    member->work.items = room;
     CS_EACH(number, samples->processes.items[process].threads) {
         const struct cs_sampled_thread *thread = &samples->threads.items[*number];
         CS_EACH(stretch, thread->stretches)
@@ -81,10 +82,10 @@ static void find_work(struct cs_members *members, uint32_t process)
     }
     CS_SORT(member->work, compare_firsts);
     __auto_type all = member->work;
-    member->work = (__typeof__(all)){0};
+    member->work.count = 0;
     CS_EACH(when, all)
         add_work(member, *when);
-    free(all.items);
+    return room + member->work.count;
 }
 
 static bool live_together(struct cs_ticks a, struct cs_ticks b)
@@ -99,11 +100,13 @@ static void find_teams(struct cs_members *members, const struct cs_sampled_proce
 
     CS_EACH(child, parent->children) {
         struct cs_member *member = &members->all[*child];
+        if (!member->is_recorded)
+            continue;
         uint32_t name = members->samples->processes.items[*child].name;
         size_t team = cs_map_get(&latest, name);
-        if (member->is_recorded && team != CS_NONE && live_together(member->life, members->all[team].life))
+        if (team != CS_NONE && live_together(member->life, members->all[team].life))
             member->team = (uint32_t)team;
-        else if (member->is_recorded)
+        else
             cs_map_put(&latest, name, *child);
     }
     cs_map_free(&latest);
@@ -112,15 +115,20 @@ static void find_teams(struct cs_members *members, const struct cs_sampled_proce
 void cs_members_study(struct cs_members *members)
 {
     const struct cs_samples *samples = members->samples;
+    size_t stretches = 0;
 
+    CS_EACH(thread, samples->threads)
+        stretches += thread->stretches.count;
+    struct cs_ticks *room = members->all_work = cs_resize(NULL, stretches, sizeof *room);
     for (uint32_t i = 1; i < samples->processes.count; i++)
-        find_work(members, i);
+        room = find_work(members, i, room);
     for (size_t i = samples->processes.count; i-- > 1;) {
         members->all[i].leads_to_cuda |= members->all[i].is_recorded;
         members->all[samples->processes.items[i].parent].leads_to_cuda |= members->all[i].leads_to_cuda;
     }
     CS_EACH(parent, samples->processes)
-        find_teams(members, parent);
+        if (parent->children.count > 1)
+            find_teams(members, parent);
 }
 
 /* How many of its stretches of work had begun by this tick. */

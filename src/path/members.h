@@ -6,17 +6,19 @@
 
 struct cs_member {
     struct cs_ticks life;
-    CS_VECTOR(struct cs_ticks) work; /* in order */
+    CS_SLICE(struct cs_ticks) work; /* in order */
     const struct cs_sampled_thread *main;
     char *tool;         /* its package, if it is one as tools.c defines them */
     bool is_recorded;   /* it has a trace, so it uses CUDA */
     bool leads_to_cuda; /* it or a descendant does */
+    bool holds_path;    /* at some time */
     uint32_t team;      /* the first of the processes that share one job with it; mostly itself */
 };
 
 struct cs_members {
     const struct cs_samples *samples;
     struct cs_member *all; /* by their numbers in the samples */
+    struct cs_ticks *all_work;
     struct cs_sites no_sites;
     struct cs_views views;
 };

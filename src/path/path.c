@@ -22,8 +22,9 @@ void cs_path_start(struct cs_path *path, const struct cs_tree *tree)
 
 void cs_path_free(struct cs_path *path)
 {
-    for (size_t i = 0; i < path->members.samples->processes.count; i++)
-        free(path->legs_of[i].all.items);
+    CS_EACH(process, path->notable)
+        free(path->legs_of[*process].all.items);
+    free(path->notable.items);
     free(path->legs_of);
     free(path->legs.items);
     cs_members_free(&path->members);
@@ -62,9 +63,9 @@ static uint32_t find_extent(struct cs_path *path)
     for (uint32_t i = 1; i < samples->processes.count; i++) {
         const struct cs_member *member = &path->members.all[i];
         bool is_first = !samples->processes.items[i].parent && member->life.end > member->life.first;
-        struct cs_interval life = life_of(path, i);
         if (!is_first && !member->is_recorded)
             continue;
+        struct cs_interval life = life_of(path, i);
         if (is_first && log)
             life.end_ns = MAX(life.end_ns, cs_end_of_root(log).time_ns);
         path->when.start_ns = MIN(path->when.start_ns, life.start_ns);
@@ -86,15 +87,17 @@ static uint32_t recorded_ancestor(const struct cs_path *path, uint32_t process)
  * to be left out go with it, so that a loop of commands is not cut in two. */
 static uint64_t least_held_ns(const struct cs_path *path, const uint64_t *held_ns)
 {
-    CS_VECTOR(struct { uint64_t ns; }) helpers = {0};
+    uint64_t largest_ns[MOST_HELPERS + 1] = {0}; /* in falling order */
 
-    for (uint32_t i = 1; i < path->members.samples->processes.count; i++)
-        if (!path->members.all[i].is_recorded && held_ns[i])
-            CS_PUSH(helpers)->ns = held_ns[i];
-    CS_RANK(helpers, ns);
-    uint64_t least_ns = helpers.count > MOST_HELPERS ? 2 * helpers.items[MOST_HELPERS].ns : 0;
-    free(helpers.items);
-    return MAX(least_ns, CS_FEW_TICKS_NS);
+    for (uint32_t i = 1; i < path->members.samples->processes.count; i++) {
+        size_t at = MOST_HELPERS;
+        if (path->members.all[i].is_recorded || held_ns[i] <= largest_ns[at])
+            continue;
+        for (; at && largest_ns[at - 1] < held_ns[i]; at--)
+            largest_ns[at] = largest_ns[at - 1];
+        largest_ns[at] = held_ns[i];
+    }
+    return MAX(2 * largest_ns[MOST_HELPERS], CS_FEW_TICKS_NS);
 }
 
 /* A thousand short commands are one large wait of their parent's, and not a thousand costs too small to report. */
@@ -119,6 +122,7 @@ static void give_minor_legs_to_parents(struct cs_path *path)
             path->legs.items[kept++] = *leg;
     }
     path->legs.count = kept;
+    CS_RESERVE(path->legs, kept);
     free(held_ns);
 }
 
@@ -132,14 +136,18 @@ void cs_path_find(struct cs_path *path)
     cs_find_tools(path);
     CS_EACH(leg, path->legs) {
         uint32_t helped = recorded_ancestor(path, leg->process);
+        path->members.all[leg->process].holds_path = true;
         *CS_PUSH(path->legs_of[leg->process].all) = leg;
         if (helped && helped != leg->process)
             *CS_PUSH(path->legs_of[helped].all) = leg;
     }
-    for (uint32_t i = 1; i < path->members.samples->processes.count; i++) {
-        struct cs_leg_list *first = &path->legs_of[path->members.all[i].team];
-        if (first != &path->legs_of[i])
-            first->is_of_team_on_path |= first->all.count || path->legs_of[i].all.count;
+    for (uint32_t i = 1; i < path->members.samples->processes.count; i++)
+        if (path->members.all[i].holds_path || path->members.all[i].is_recorded)
+            *CS_PUSH(path->notable) = i;
+    CS_EACH(process, path->notable) {
+        struct cs_leg_list *own = &path->legs_of[*process], *first = &path->legs_of[path->members.all[*process].team];
+        if (first != own)
+            first->is_of_team_on_path |= first->all.count || own->all.count;
     }
 }
 

@@ -21,6 +21,7 @@ struct cs_path {
     uint64_t first_call_ns;        /* to CUDA, by any process */
     uint64_t serving_ns;           /* when it first waited for a request, or UINT64_MAX */
     uint32_t server;               /* the process that did */
+    CS_VECTOR(uint32_t) notable;   /* the processes that hold a leg or are recorded, in order */
     struct cs_leg_list *legs_of;   /* by process: where it is on the path, or beside it */
 };
 

@@ -18,12 +18,14 @@ static struct pieces find_runs(const struct cutter *cutter, const struct piece *
 
     for (unsigned first = whole->first; first < whole->end; first++) {
         unsigned end = first + 1, count = 1;
+        if (!points[first].label)
+            continue;
         for (unsigned at = end; at < whole->end && at - end < LEAST_POINTS; at++)
             if (points[at].label == points[first].label) {
                 end = at + 1;
                 count++;
             }
-        if (!points[first].label || count < LEAST_POINTS || count < LEAST_DENSITY * (end - first))
+        if (count < LEAST_POINTS || count < LEAST_DENSITY * (end - first))
             continue;
         *CS_PUSH(runs.all) = (struct piece){.first = first, .end = end, .process = points[first].process};
         first = end - 1;

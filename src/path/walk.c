@@ -11,7 +11,9 @@ enum claim { NO_CLAIM, IS_CHILD_AWAITED, USES_CUDA, WORKS, WORKS_WITH_CUDA };
 
 struct walk {
     struct cs_members *members;
-    CS_VECTOR(uint32_t) by_end; /* those that the walk has yet to meet; the latest to end is last */
+    uint32_t *ending_at;   /* by tick: the latest process whose life ends there, or 0 */
+    uint32_t *also_ending; /* by process: the one before it that does, or 0 */
+    size_t unmet_end;      /* the walk has yet to meet those that end by this tick */
     CS_VECTOR(uint32_t) alive;
     size_t tick;
     uint32_t holder;
@@ -19,12 +21,18 @@ struct walk {
     enum cs_state awaited;
 };
 
-static int compare_ends(const void *left, const void *right, void *members)
+static void list_by_end(struct walk *walk)
 {
-    const struct cs_member *all = ((const struct cs_members *)members)->all;
-    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    const struct cs_samples *samples = walk->members->samples;
 
-    return all[a].life.end != all[b].life.end ? CS_COMPARE(all[a].life.end, all[b].life.end) : CS_COMPARE(a, b);
+    walk->unmet_end = samples->ticks_ns.count;
+    walk->ending_at = cs_alloc(samples->ticks_ns.count + 1, sizeof *walk->ending_at);
+    walk->also_ending = cs_alloc(samples->processes.count, sizeof *walk->also_ending);
+    for (uint32_t i = 1; i < samples->processes.count; i++) {
+        uint32_t *latest = &walk->ending_at[walk->members->all[i].life.end];
+        walk->also_ending[i] = *latest;
+        *latest = i;
+    }
 }
 
 static void find_alive(struct walk *walk)
@@ -32,8 +40,9 @@ static void find_alive(struct walk *walk)
     const struct cs_member *all = walk->members->all;
     size_t kept = 0;
 
-    while (walk->by_end.count && all[walk->by_end.items[walk->by_end.count - 1]].life.end > walk->tick)
-        *CS_PUSH(walk->alive) = walk->by_end.items[--walk->by_end.count];
+    for (; walk->unmet_end > walk->tick; walk->unmet_end--)
+        for (uint32_t process = walk->ending_at[walk->unmet_end]; process; process = walk->also_ending[process])
+            *CS_PUSH(walk->alive) = process;
     CS_EACH(process, walk->alive)
         if (cs_lives_at(&all[*process], walk->tick))
             walk->alive.items[kept++] = *process;
@@ -136,9 +145,7 @@ void cs_walk_back(struct cs_path *path, uint32_t last)
 
     if (!last || samples->processes.count < 2)
         return;
-    for (uint32_t i = 1; i < samples->processes.count; i++)
-        *CS_PUSH(walk.by_end) = i;
-    qsort_r(walk.by_end.items, walk.by_end.count, sizeof(uint32_t), compare_ends, &path->members);
+    list_by_end(&walk);
     for (size_t end = path->members.all[last].life.end; end; end = walk.tick) {
         walk.tick = end - 1;
         go_to_parent_if_unborn(&walk);
@@ -155,6 +162,7 @@ void cs_walk_back(struct cs_path *path, uint32_t last)
         path->legs.items[i] = path->legs.items[j - 1];
         path->legs.items[j - 1] = leg;
     }
-    free(walk.by_end.items);
+    free(walk.ending_at);
+    free(walk.also_ending);
     free(walk.alive.items);
 }

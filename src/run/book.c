@@ -209,18 +209,19 @@ static void book_rest_of_path(const struct cs_run_book *book, struct cs_part_of_
 {
     const struct cs_samples *samples = part->path->members.samples;
 
-    for (uint32_t i = 1; i < samples->processes.count; i++) {
-        const struct cs_booked *booked = &part->booked[i];
-        struct cs_holding all = cs_held_by(part->path, i, (struct cs_interval){0, UINT64_MAX});
+    CS_EACH(process, part->path->notable) {
+        const struct cs_booked *booked = &part->booked[*process];
+        uint32_t pid = samples->processes.items[*process].pid;
+        struct cs_holding all = cs_held_by(part->path, *process, (struct cs_interval){0, UINT64_MAX});
         uint64_t left_ns = cs_excess(all.ns, booked->ns);
         uint64_t leaving_ns =
             booked->traced.end_ns
-                ? cs_held_by(part->path, i, (struct cs_interval){booked->traced.end_ns, UINT64_MAX}).ns
+                ? cs_held_by(part->path, *process, (struct cs_interval){booked->traced.end_ns, UINT64_MAX}).ns
                 : 0;
         leaving_ns = MIN(leaving_ns, left_ns);
-        add_unbooked(part, samples->processes.items[i].pid, CS_EXIT, CS_NO_ACTIVITY, leaving_ns);
-        add_unbooked(part, samples->processes.items[i].pid, phase_at(book, all.when.start_ns + part->to_epoch_ns),
-                     CS_UNSAMPLED, left_ns - leaving_ns);
+        add_unbooked(part, pid, CS_EXIT, CS_NO_ACTIVITY, leaving_ns);
+        add_unbooked(part, pid, phase_at(book, all.when.start_ns + part->to_epoch_ns), CS_UNSAMPLED,
+                     left_ns - leaving_ns);
     }
 }
 

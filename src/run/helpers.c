@@ -23,8 +23,8 @@ static bool is_beside_a_worker(const struct cs_part_of_run *part, const struct c
 {
     struct cs_interval when = {trace->header.start_ns, trace->header.end_ns};
 
-    for (size_t i = 1; i < part->path->members.samples->processes.count; i++)
-        if (share_beside(&part->booked[i], when) >= 1 - CS_NOTABLE_SHARE)
+    CS_EACH(process, part->path->notable)
+        if (share_beside(&part->booked[*process], when) >= 1 - CS_NOTABLE_SHARE)
             return true;
     return false;
 }
@@ -74,10 +74,11 @@ static void read_helper(struct cs_merge *merge, struct cs_symbols *symbols, stru
 /* A process that works may have been another program first, until an exec. */
 static void read_helpers_of(struct cs_merge *merge, struct cs_symbols *symbols, struct cs_part_of_run *part)
 {
-    for (uint32_t i = 1; i < part->path->members.samples->processes.count; i++) {
-        const struct cs_booked *booked = &part->booked[i];
-        struct cs_holding held = cs_held_by(
-            part->path, i, (struct cs_interval){0, booked->traced.end_ns ? booked->traced.start_ns : UINT64_MAX});
+    CS_EACH(process, part->path->notable) {
+        const struct cs_booked *booked = &part->booked[*process];
+        struct cs_holding held =
+            cs_held_by(part->path, *process,
+                       (struct cs_interval){0, booked->traced.end_ns ? booked->traced.start_ns : UINT64_MAX});
         struct cs_file_header header;
         struct cs_trace trace;
         char *error = NULL;
@@ -85,9 +86,9 @@ static void read_helpers_of(struct cs_merge *merge, struct cs_symbols *symbols, 
         if (held.ns < (has_trace ? 1 : CS_FEW_TICKS_NS))
             continue;
         if (!(has_trace ? cs_trace_open(&trace, booked->idle_trace, &error)
-                        : open_stand_in(&trace, &header, part, i, held.when, &error))) {
+                        : open_stand_in(&trace, &header, part, *process, held.when, &error))) {
             trace.header.end_ns = MAX(trace.header.end_ns, held.when.end_ns);
-            read_helper(merge, symbols, part, i, &trace);
+            read_helper(merge, symbols, part, *process, &trace);
             cs_trace_close(&trace);
         }
         free(error);

@@ -53,10 +53,11 @@ static void add_lanes(struct cs_report *report, const struct cs_path *path, uint
     })
     chosen = {0};
 
-    for (uint32_t i = 1; i < path->members.samples->processes.count; i++) {
-        uint64_t held_ns = cs_held_by(path, i, path->when).ns;
-        if (path->members.all[i].is_recorded || held_ns > report->wall_ns / MOST_LEGS_IN_A_LANE)
-            *CS_PUSH(chosen) = (__typeof__(*chosen.items)){.held_ns = held_ns, .earliness = ~i, .process = i};
+    CS_EACH(process, path->notable) {
+        uint64_t held_ns = cs_held_by(path, *process, path->when).ns;
+        if (path->members.all[*process].is_recorded || held_ns > report->wall_ns / MOST_LEGS_IN_A_LANE)
+            *CS_PUSH(chosen) =
+                (__typeof__(*chosen.items)){.held_ns = held_ns, .earliness = ~*process, .process = *process};
     }
     CS_RANK(chosen, held_ns);
     chosen.count = MIN(chosen.count, MOST_LANES - report->lanes.count);

@@ -105,8 +105,8 @@ static void add_sampled_stages(const struct cs_run_book *book, struct cs_report 
     uint64_t *first_calls_ns = cs_alloc(samples->processes.count, sizeof *first_calls_ns);
     uint64_t to_run_ns = part->to_epoch_ns - book->when.start_ns;
 
-    for (size_t i = 0; i < samples->processes.count; i++)
-        first_calls_ns[i] = part->booked[i].first_call_ns;
+    CS_EACH(process, part->path->notable)
+        first_calls_ns[*process] = part->booked[*process].first_call_ns;
     struct cs_stages stages =
         cs_find_stages(part->path, report->ready_ns - to_run_ns, CS_MOST_STAGES - report->stages.count, first_calls_ns);
     CS_EACH(stage, stages.all) {
