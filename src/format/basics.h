@@ -89,11 +89,8 @@ static inline int cs_ends_with(const char *text, const char *suffix)
 /* Whether these bytes are one of the words in a list with spaces between them. */
 static inline bool cs_is_one_of(const char *word, size_t length, const char *list)
 {
-    for (const char *at = list, *end; *at; at = end + (*end == ' ')) {
-        for (end = at; *end && *end != ' ';)
-            end++;
-        if ((size_t)(end - at) == length && !memcmp(at, word, length))
+    for (const char *at = list; length && (at = strchr(at, *word)) && *at; at++)
+        if ((at == list || at[-1] == ' ') && strcspn(at, " ") == length && !memcmp(at, word, length))
             return true;
-    }
     return false;
 }
