@@ -78,7 +78,8 @@ static struct cs_ticks *find_work(struct cs_members *members, uint32_t process, 
         const struct cs_sampled_thread *thread = &samples->threads.items[*number];
         CS_EACH(stretch, thread->stretches)
             if (is_work(members, member, thread, stretch))
-                add_work(member, (struct cs_ticks){stretch->first_tick, cs_stretch_end(samples, thread, stretch)});
+                add_work(member,
+                         (struct cs_ticks){stretch->first_tick, (uint32_t)cs_stretch_end(samples, thread, stretch)});
     }
     CS_SORT(member->work, compare_firsts);
     __auto_type all = member->work;

@@ -51,7 +51,7 @@ static void find_alive(struct walk *walk)
 
 static struct cs_ticks recent_since(const struct walk *walk, size_t first)
 {
-    return (struct cs_ticks){MAX(first, cs_excess(walk->tick + 1, RECENT_TICKS)), walk->tick + 1};
+    return (struct cs_ticks){(uint32_t)MAX(first, cs_excess(walk->tick + 1, RECENT_TICKS)), (uint32_t)walk->tick + 1};
 }
 
 static bool mostly_works(const struct cs_member *member, struct cs_ticks when)

@@ -349,7 +349,7 @@ size_t cs_stretch_end(const struct cs_samples *samples, const struct cs_sampled_
 /* A lesser thread is visited rarely, so its end shows late. It counts only if it did something after the main one's. */
 struct cs_ticks cs_life_in_ticks(const struct cs_samples *samples, uint32_t process)
 {
-    struct cs_ticks life = {.first = samples->ticks_ns.count};
+    struct cs_ticks life = {.first = (uint32_t)samples->ticks_ns.count};
 
     CS_EACH(number, samples->processes.items[process].threads) {
         const struct cs_sampled_thread *thread = &samples->threads.items[*number];
@@ -358,7 +358,7 @@ struct cs_ticks cs_life_in_ticks(const struct cs_samples *samples, uint32_t proc
         if (!final || (life.end && (final == first ? first : final - has_ended)->first_tick <= life.end))
             continue;
         life.first = MIN(life.first, first->first_tick);
-        life.end = has_ended ? final->first_tick : samples->ticks_ns.count;
+        life.end = has_ended ? final->first_tick : (uint32_t)samples->ticks_ns.count;
     }
     return (struct cs_ticks){.first = MIN(life.first, life.end), .end = life.end};
 }

@@ -81,8 +81,8 @@ size_t cs_stretch_end(const struct cs_samples *samples, const struct cs_sampled_
                       const struct cs_stretch *stretch);
 
 struct cs_ticks {
-    size_t first;
-    size_t end;
+    uint32_t first;
+    uint32_t end;
 };
 
 static inline size_t cs_ticks_in_common(struct cs_ticks a, struct cs_ticks b)
