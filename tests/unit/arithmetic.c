@@ -189,6 +189,19 @@ static void quantities_do_not_round_into_the_wrong_unit(void **unused)
     assert_string_equal(CS_NUMBER(81204), "81,204");
 }
 
+static void only_a_whole_word_is_one_of_a_list(void **unused)
+{
+    static const char *const words[] = {"bash", "sh", "dash"}, *const others[] = {"",    " ",     "s",       "ash",
+                                                                                  "bas", "shell", "sh dash", " sh"};
+
+    (void)unused;
+    for (size_t i = 0; i < CS_COUNT(words); i++)
+        assert_true(cs_is_one_of(words[i], strlen(words[i]), "bash sh dash"));
+    for (size_t i = 0; i < CS_COUNT(others); i++)
+        assert_false(cs_is_one_of(others[i], strlen(others[i]), "bash sh dash"));
+    assert_false(cs_is_one_of("\0", 1, "bash sh dash"));
+}
+
 static void no_tick_is_read_past_the_last(void **unused)
 {
     uint64_t ticks_ns[] = {100, 200, 400, 9000, 9000};
@@ -225,6 +238,7 @@ int main(void)
         cmocka_unit_test(the_memos_name_spaces_do_not_meet_at_nearby_addresses),
         cmocka_unit_test(sizes_and_times_are_read_as_typed),
         cmocka_unit_test(quantities_do_not_round_into_the_wrong_unit),
+        cmocka_unit_test(only_a_whole_word_is_one_of_a_list),
         cmocka_unit_test(no_tick_is_read_past_the_last),
         cmocka_unit_test(a_costly_tick_delays_the_next_but_not_for_seconds),
     };
