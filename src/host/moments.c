@@ -23,7 +23,7 @@ struct observer {
     struct cs_numbers pipeline; /* the other processes in its own, once it has waited on a pipe */
     bool has_listed_pipeline;
     bool is_rank;
-    bool joins_ticks;
+    bool joins_ticks; /* with calls, requests and episodes are counted from single ticks */
 };
 
 static int compare_threads(const void *left, const void *right)
@@ -430,13 +430,12 @@ static size_t next_change_of_parent(const struct observer *observer)
     return now ? cs_stretch_end(samples, main, now) : observer->tick + 1;
 }
 
-/* For how many ticks the moment that was just looked at is sure to hold. The observer does not follow other ranks, the
- * rest of a pipeline, or where compiles begin and end. */
+/* For how many ticks the moment that was just looked at is sure to hold. The observer does not follow other ranks or
+ * the rest of a pipeline. */
 static size_t ticks_alike(const struct observer *observer, const struct cs_moment *moment)
 {
     const struct cs_host *host = observer->host;
-    bool may_change_unseen = observer->is_rank || observer->pipeline.all.count || moment->has_many_helpers ||
-                             (moment->activity == CS_COMPILE && host->compiles.count);
+    bool may_change_unseen = observer->is_rank || observer->pipeline.all.count || moment->has_many_helpers;
 
     if (!observer->joins_ticks || may_change_unseen || moment->sighting.instant >= host->ticks)
         return 1;
