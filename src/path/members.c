@@ -82,10 +82,10 @@ static struct cs_ticks *find_work(struct cs_members *members, uint32_t process, 
                          (struct cs_ticks){stretch->first_tick, (uint32_t)cs_stretch_end(samples, thread, stretch)});
     }
     CS_SORT(member->work, compare_firsts);
-    __auto_type all = member->work;
+    size_t count = member->work.count;
     member->work.count = 0;
-    CS_EACH(when, all)
-        add_work(member, *when);
+    for (size_t i = 0; i < count; i++)
+        add_work(member, room[i]);
     return room + member->work.count;
 }
 
@@ -118,8 +118,8 @@ void cs_members_study(struct cs_members *members)
     const struct cs_samples *samples = members->samples;
     size_t stretches = 0;
 
-    CS_EACH(thread, samples->threads)
-        stretches += thread->stretches.count;
+    for (size_t i = 1; i < samples->threads.count; i++)
+        stretches += samples->threads.items[i].stretches.count;
     struct cs_ticks *room = members->all_work = cs_resize(NULL, stretches, sizeof *room);
     for (uint32_t i = 1; i < samples->processes.count; i++)
         room = find_work(members, i, room);

@@ -210,9 +210,9 @@ uint32_t cs_sampled_process_of(const struct cs_samples *samples, const struct cs
 {
     const struct cs_sampled_process *all = samples->processes.items;
     size_t began = cs_tick_from(samples, trace->header.start_ns);
-    uint32_t found = 0;
+    uint32_t latest = samples->buckets ? samples->buckets[trace->header.pid % samples->processes.count] : 0, found = 0;
 
-    for (uint32_t i = samples->buckets[trace->header.pid % samples->processes.count]; i; i = all[i].next_in_bucket) {
+    for (uint32_t i = latest; i; i = all[i].next_in_bucket) {
         if (all[i].pid != trace->header.pid || !all[i].threads.count)
             continue;
         const struct cs_stretch *then = cs_main_stretch_at(samples, i, began);
