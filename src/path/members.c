@@ -59,9 +59,9 @@ static int compare_firsts(const void *left, const void *right)
 
 static void add_work(struct cs_member *member, struct cs_ticks when)
 {
-    struct cs_ticks *last = member->work.count ? &member->work.items[member->work.count - 1] : NULL;
+    struct cs_ticks *last = &member->work.items[cs_excess(member->work.count, 1)];
 
-    if (last && when.first >= last->first && when.first <= last->end)
+    if (member->work.count && when.first >= last->first && when.first <= last->end)
         last->end = MAX(last->end, when.end);
     else
         member->work.items[member->work.count++] = when;
