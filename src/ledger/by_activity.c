@@ -43,14 +43,65 @@ static uint64_t likeness(const struct cs_moment *moment)
            (uint64_t)moment->is_marked << 1 | moment->has_python;
 }
 
-static int compare_moments(const void *left, const void *right)
-{
-    const struct cs_moment *a = left, *b = right;
+/* The moments of one entry that are alike. */
+struct kind {
+    size_t entry;
+    uint64_t likeness;
+    uint32_t number; /* in the order in which the kinds were met */
+    uint32_t moments;
+};
 
-    if (a->sighting.entry != b->sighting.entry)
-        return CS_COMPARE(a->sighting.entry, b->sighting.entry);
-    return likeness(a) != likeness(b) ? CS_COMPARE(likeness(a), likeness(b))
-                                      : CS_COMPARE(a->sighting.instant, b->sighting.instant);
+static int compare_kinds(const void *left, const void *right)
+{
+    const struct kind *a = left, *b = right;
+
+    return a->entry != b->entry ? CS_COMPARE(a->entry, b->entry) : CS_COMPARE(a->likeness, b->likeness);
+}
+
+/* Where each moment belongs: by entry, then by likeness, then by time as they are now. There are far fewer kinds than
+ * moments, so only those are sorted. */
+static uint32_t *find_positions(const struct cs_host *host)
+{
+    CS_VECTOR(struct kind) kinds = {0};
+    struct cs_map index = {0};
+    uint32_t *positions = cs_alloc(host->moments.count, sizeof *positions), first = 0;
+
+    for (size_t i = 0; i < host->moments.count; i++) {
+        struct kind own = {.entry = host->moments.items[i].sighting.entry,
+                           .likeness = likeness(&host->moments.items[i])};
+        struct kind *kind = CS_ROW_FOR(&index, cs_mix(own.entry, own.likeness), kinds);
+        positions[i] = own.number = (uint32_t)(kind - kinds.items);
+        own.moments = kind->moments + 1;
+        *kind = own;
+    }
+    uint32_t *next = cs_alloc(kinds.count, sizeof *next);
+    CS_SORT(kinds, compare_kinds);
+    CS_EACH(kind, kinds) {
+        next[kind->number] = first;
+        first += kind->moments;
+    }
+    for (size_t i = 0; i < host->moments.count; i++)
+        positions[i] = next[positions[i]]++;
+    free(next);
+    free(kinds.items);
+    cs_map_free(&index);
+    return positions;
+}
+
+static void sort_moments(struct cs_host *host)
+{
+    struct cs_moment *all = host->moments.items;
+    uint32_t *positions = find_positions(host);
+
+    for (size_t i = 0; i < host->moments.count; i++)
+        for (uint32_t to; (to = positions[i]) != i;) {
+            struct cs_moment displaced = all[to];
+            all[to] = all[i];
+            all[i] = displaced;
+            positions[i] = positions[to];
+            positions[to] = to;
+        }
+    free(positions);
 }
 
 /* Of the moments from this one that are in the same entry. Returns the next. */
@@ -358,7 +409,7 @@ static void divide_by_samples(struct divider *divider)
     find_waits_for_peers(divider);
     find_hidden_waits(divider);
     find_dispatching(divider);
-    CS_SORT(host->moments, compare_moments);
+    sort_moments(host);
     survey(divider);
     for (size_t at = 0, count = divider->book->entries.count; at < count; at++)
         if (next < host->moments.count && host->moments.items[next].sighting.entry == at) {
