@@ -171,13 +171,14 @@ static void read_all(struct job *job)
     pthread_t workers[MOST_WORKERS];
     cpu_set_t cores;
     size_t wanted = sched_getaffinity(0, sizeof cores, &cores) ? 1 : (size_t)CPU_COUNT(&cores), started = 0;
+    bool is_worker = !job->options->show_progress;
 
-    while (started < MIN(MIN(wanted, job->run->paths.count), MOST_WORKERS) &&
+    while (started + is_worker < MIN(MIN(wanted, job->run->paths.count), MOST_WORKERS) &&
            !pthread_create(&workers[started], NULL, work, job))
         started++;
-    if (!started)
+    if (is_worker || !started)
         work(job);
-    if (job->options->show_progress)
+    else
         show_progress(job);
     while (started)
         pthread_join(workers[--started], NULL);
