@@ -6,6 +6,7 @@
 struct share {
     const struct cs_moment *first;
     uint32_t moments; /* 0 where only the activity is known */
+    uint32_t ticks;
     uint64_t gaps;
     uint32_t in_last_gap;
     uint32_t most_in_a_gap;
@@ -42,14 +43,65 @@ static uint64_t likeness(const struct cs_moment *moment)
            (uint64_t)moment->is_marked << 1 | moment->has_python;
 }
 
-static int compare_moments(const void *left, const void *right)
-{
-    const struct cs_moment *a = left, *b = right;
+/* The moments of one entry that are alike. */
+struct kind {
+    size_t entry;
+    uint64_t likeness;
+    uint32_t number; /* in the order in which the kinds were met */
+    uint32_t moments;
+};
 
-    if (a->sighting.entry != b->sighting.entry)
-        return CS_COMPARE(a->sighting.entry, b->sighting.entry);
-    return likeness(a) != likeness(b) ? CS_COMPARE(likeness(a), likeness(b))
-                                      : CS_COMPARE(a->sighting.instant, b->sighting.instant);
+static int compare_kinds(const void *left, const void *right)
+{
+    const struct kind *a = left, *b = right;
+
+    return a->entry != b->entry ? CS_COMPARE(a->entry, b->entry) : CS_COMPARE(a->likeness, b->likeness);
+}
+
+/* Where each moment belongs: by entry, then by likeness, then by time as they are now. There are far fewer kinds than
+ * moments, so only those are sorted. */
+static uint32_t *find_positions(const struct cs_host *host)
+{
+    CS_VECTOR(struct kind) kinds = {0};
+    struct cs_map index = {0};
+    uint32_t *positions = cs_alloc(host->moments.count, sizeof *positions), first = 0;
+
+    for (size_t i = 0; i < host->moments.count; i++) {
+        struct kind own = {.entry = host->moments.items[i].sighting.entry,
+                           .likeness = likeness(&host->moments.items[i])};
+        struct kind *kind = CS_ROW_FOR(&index, cs_mix(own.entry, own.likeness), kinds);
+        positions[i] = own.number = (uint32_t)(kind - kinds.items);
+        own.moments = kind->moments + 1;
+        *kind = own;
+    }
+    uint32_t *next = cs_alloc(kinds.count, sizeof *next);
+    CS_SORT(kinds, compare_kinds);
+    CS_EACH(kind, kinds) {
+        next[kind->number] = first;
+        first += kind->moments;
+    }
+    for (size_t i = 0; i < host->moments.count; i++)
+        positions[i] = next[positions[i]]++;
+    free(next);
+    free(kinds.items);
+    cs_map_free(&index);
+    return positions;
+}
+
+static void sort_moments(struct cs_host *host)
+{
+    struct cs_moment *all = host->moments.items;
+    uint32_t *positions = find_positions(host);
+
+    for (size_t i = 0; i < host->moments.count; i++)
+        for (uint32_t to; (to = positions[i]) != i;) {
+            struct cs_moment displaced = all[to];
+            all[to] = all[i];
+            all[i] = displaced;
+            positions[i] = positions[to];
+            positions[to] = to;
+        }
+    free(positions);
 }
 
 /* Of the moments from this one that are in the same entry. Returns the next. */
@@ -64,13 +116,15 @@ static const struct cs_moment *gather(const struct cs_host *host, const struct c
         struct share *share = is_like_last ? &shares->all.items[shares->all.count - 1] : CS_PUSH(shares->all);
         share->first = is_like_last ? share->first : moment;
         share->moments++;
+        share->ticks += moment->sighting.ticks;
         bool is_new_gap = !is_like_last || moment->sighting.gap != moment[-1].sighting.gap;
         share->gaps += is_new_gap;
-        share->in_last_gap = is_new_gap ? 1 : share->in_last_gap + 1;
+        share->in_last_gap = (is_new_gap ? 0 : share->in_last_gap) + moment->sighting.ticks;
         share->most_in_a_gap = MAX(share->most_in_a_gap, share->in_last_gap);
         share->weight_ns += moment->ns;
         shares->weight_ns += moment->ns;
-        cs_map_put(&gaps, moment->sighting.gap, 0);
+        if (is_new_gap)
+            cs_map_put(&gaps, moment->sighting.gap, 0);
     }
     shares->gaps = cs_map_count(&gaps);
     cs_map_free(&gaps);
@@ -103,7 +157,7 @@ static void survey(struct divider *divider)
             divider->like_ns[heading->phase][heading->length_class][share->first->activity] += share->weight_ns;
             habit->most_in_a_gap = MAX(habit->most_in_a_gap, share->most_in_a_gap);
             habit->steady_gaps += heading->phase == CS_STEADY ? share->gaps : 0;
-            habit->ticks += share->moments;
+            habit->ticks += share->ticks;
         }
     }
     free(shares.all.items);
@@ -274,6 +328,8 @@ static void drop_ticks_in_calls(struct cs_host *host)
     struct cs_map lines = {0};
     size_t kept = 0;
 
+    if (!trace->folded.count)
+        return;
     CS_EACH(calls, trace->folded) {
         const struct cs_stack *stack = CS_DEFINED(trace->python_stacks, calls->key->python);
         if (stack->count && (cs_key_waits(calls->key) || calls->key->role == CS_ROLE_COPY))
@@ -353,7 +409,7 @@ static void divide_by_samples(struct divider *divider)
     find_waits_for_peers(divider);
     find_hidden_waits(divider);
     find_dispatching(divider);
-    CS_SORT(host->moments, compare_moments);
+    sort_moments(host);
     survey(divider);
     for (size_t at = 0, count = divider->book->entries.count; at < count; at++)
         if (next < host->moments.count && host->moments.items[next].sighting.entry == at) {
@@ -373,8 +429,8 @@ static void divide_by_loads(struct divider *divider, const struct cs_sightings *
     uint64_t *loads_ns = cs_alloc(count, sizeof *loads_ns);
 
     CS_EACH(sighting, sightings->all)
-        if (sighting->entry != CS_NONE)
-            loads_ns[sighting->entry] += divider->host->loads.items[sighting->instant].duration_ns;
+        for (size_t i = 0; i < sighting->ticks && sighting->entry != CS_NONE; i++)
+            loads_ns[sighting->entry] += divider->host->loads.items[sighting->instant + i].duration_ns;
     for (size_t at = 0; at < count; at++) {
         uint64_t ns = divider->book->entries.items[at].ns, load_ns = MIN(loads_ns[at], ns);
         if (load_ns)
