@@ -11,7 +11,7 @@ from madeup import MS, SECOND, US, Process, encode, tagged
 TEXT, FRAME, PROCESS, PROGRAM, THREAD, TICK, CHANGE, BYTES, COMMAND = range(1, 10)
 STATES = [
     *("ended", "unseen", "torn", "running", "collecting", "kernel", "disk", "blocked", "asleep", "lock", "timed-lock"),
-    *("child", "pipe", "socket", "terminal", "events", "listening", "connections"),
+    *("child", "pipe", "socket", "terminal", "events", "listening", "connections", "filling"),
 ]
 PACKAGES = "/env/lib/python3.12/site-packages/"
 STANDARD = "/env/lib/python3.12/"

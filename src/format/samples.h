@@ -64,6 +64,7 @@ enum cs_state {
     CS_ON_EVENTS,      /* whichever of several descriptors is ready first, or a signal */
     CS_LISTENING,      /* for a connection, alone or among other events */
     CS_ON_CONNECTIONS, /* for events of which some are on TCP connections, and none on a socket that listens */
+    CS_FILLING_CACHE,  /* only on disk: CS_IN_KERNEL, where the thread has just asked the disk for bytes */
     CS_STATE_COUNT,
 };
 

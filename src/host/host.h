@@ -29,6 +29,7 @@ struct cs_moment {
     bool has_python : 1;
     bool is_on_lock : 1;
     bool is_on_disk : 1;
+    bool fills_cache : 1;
     bool is_listening : 1; /* on a socket, or for events */
     bool is_on_connection : 1;
     bool may_await_peer : 1; /* it does, if its gap is long enough to be a wait at all */

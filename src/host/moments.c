@@ -290,6 +290,7 @@ static void describe(const struct observer *observer, const struct thread *threa
     moment->has_python = view->outermost;
     moment->is_on_lock = is_on_lock && !view->waits;
     moment->is_on_disk = state == CS_ON_DISK;
+    moment->fills_cache = thread->now->fills_cache;
     moment->is_listening = waiting_for(observer, thread) == CS_ON_SOCKET ||
                            waiting_for(observer, thread) == CS_ON_EVENTS || state == CS_LISTENING;
     moment->is_on_connection = waiting_for(observer, thread) == CS_ON_SOCKET;

@@ -106,12 +106,18 @@ static void read_change(struct cs_samples *samples, struct cs_record *record)
     uint32_t tick = (uint32_t)samples->ticks_ns.count - 1 - read_below(record, samples->ticks_ns.count);
     uint64_t state = cs_record_number(record);
     uint32_t frame = read_below(record, samples->frames.count);
+    bool fills_cache = state == CS_FILLING_CACHE;
 
+    state = fills_cache ? CS_IN_KERNEL : state;
     record->is_short |=
         thread->stretches.count && tick <= thread->stretches.items[thread->stretches.count - 1].first_tick;
     if (!record->is_short)
         thread->stretches.items[thread->stretches.count++] = (struct cs_stretch){
-            .first_tick = tick, .frame = frame, .state = state < CS_STATE_COUNT ? (enum cs_state)state : CS_BLOCKED};
+            .first_tick = tick,
+            .frame = frame,
+            .state = state < CS_STATE_COUNT ? (enum cs_state)state : CS_BLOCKED,
+            .fills_cache = fills_cache,
+        };
 }
 
 /* The bytes count only once a call has returned, so they are those of the stretch before, if this one is new. */
@@ -371,12 +377,13 @@ uint64_t cs_time_before(const struct cs_samples *samples, size_t tick)
     return count ? (ticks_ns[MIN(MAX(tick, 1), count) - 1] + ticks_ns[MIN(tick, count - 1)]) / 2 : 0;
 }
 
-const char *cs_state_name(enum cs_state state)
+const char *cs_state_name(const struct cs_stretch *stretch)
 {
     static const char *const names[CS_STATE_COUNT] = {
-        "ended", "unseen",     "torn",  "running", "collecting", "kernel",   "disk",   "blocked",   "asleep",
-        "lock",  "timed-lock", "child", "pipe",    "socket",     "terminal", "events", "listening", "connections",
+        "ended",    "unseen", "torn",      "running",     "collecting", "kernel", "disk",
+        "blocked",  "asleep", "lock",      "timed-lock",  "child",      "pipe",   "socket",
+        "terminal", "events", "listening", "connections", "filling",
     };
 
-    return names[state];
+    return names[stretch->fills_cache ? CS_FILLING_CACHE : stretch->state];
 }

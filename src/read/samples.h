@@ -21,6 +21,7 @@ struct cs_stretch {
     uint32_t frame;
     uint32_t kibibytes; /* read or written by the time that it left the kernel */
     enum cs_state state : 8;
+    bool fills_cache; /* in the kernel, it brings pages from the disk */
     bool moves_bytes; /* those, or the ones that ended a call which began here, explain its time in the kernel */
 };
 
@@ -96,7 +97,7 @@ struct cs_ticks cs_life_in_ticks(const struct cs_samples *samples, uint32_t proc
 /* Where one tick's time ends and the next one's begins: halfway between them. Past the last, its time. */
 uint64_t cs_time_before(const struct cs_samples *samples, size_t tick);
 
-const char *cs_state_name(enum cs_state state);
+const char *cs_state_name(const struct cs_stretch *stretch);
 
 static inline const char *cs_sampled_text(const struct cs_samples *samples, uint32_t text)
 {

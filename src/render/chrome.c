@@ -246,8 +246,7 @@ static void put_samples(const struct cs_sampled_thread *thread, void *data)
     CS_EACH(stretch, thread->stretches) {
         struct cs_interval when = cs_stretch_time(samples, thread, stretch);
         char *function = stretch->frame ? cs_sampled_function(samples, stretch->frame) : NULL;
-        char *name =
-            cs_format("%s%s%s", cs_state_name(stretch->state), function ? " in " : "", function ? function : "");
+        char *name = cs_format("%s%s%s", cs_state_name(stretch), function ? " in " : "", function ? function : "");
         if (writer->number != writer->run_number)
             when.start_ns = MAX(when.start_ns, writer->process->model->trace->header.start_ns);
         else if ((int64_t)(when.start_ns + writer->to_run_ns) < 0)

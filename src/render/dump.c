@@ -208,7 +208,7 @@ static void put_stretches(FILE *out, const struct cs_trace *trace, const struct 
         const struct cs_sampled_frame *frame = &samples->frames.items[stretch->frame];
         fprintf(out, "sample from=%.6f pid=%u thread=%u ticks=%zu %s",
                 since_start(trace, cs_time_before(samples, stretch->first_tick)), process->pid, thread->id,
-                cs_stretch_end(samples, thread, stretch) - stretch->first_tick, cs_state_name(stretch->state));
+                cs_stretch_end(samples, thread, stretch) - stretch->first_tick, cs_state_name(stretch));
         if (stretch->frame)
             fprintf(out, frame->is_native ? " from=%s+%#" PRIx64 : " python=%s:%" PRIu64,
                     cs_basename(cs_sampled_text(samples, frame->place)), frame->position);

@@ -253,7 +253,7 @@ static void put_samples(const struct cs_sampled_thread *thread, void *data)
         put_frames(writer, samples, stretch->frame);
         INSERT(writer, SAMPLES, {process->pid}, TEXT(cs_sampled_text(samples, process->name)), {thread->id},
                {cs_run_time(writer->process, when.start_ns)}, {when.end_ns - when.start_ns},
-               TEXT(cs_state_name(stretch->state)), {stretch->frame ? stretch->frame : NO_NUMBER});
+               TEXT(cs_state_name(stretch)), {stretch->frame ? stretch->frame : NO_NUMBER});
     }
 }
 

@@ -3,6 +3,9 @@
 #include "base/words.h"
 #include "model/sums.h"
 
+/* Of the kernel's time while pages arrive from the disk. The rest copies or maps them, as a warm start must too. */
+#define FILLING_SHARE 0.5
+
 struct sparing {
     struct cs_spared *spared;
     struct cs_model *model;
@@ -33,17 +36,17 @@ static const struct cs_miss_row *miss_at(struct cs_model *model, const struct cs
     return miss ? miss : cs_view_of(&host->views, moment->frame)->miss;
 }
 
-/* Every wait for the disk counts. The reader misses a few, but it also takes over the kernel's work of filling the page
- * cache, which is not counted. */
+/* Reading ahead spares the waits for the disk, and the kernel's work of filling the page cache. */
 static void add_moment(const struct cs_moment *moment, uint64_t ns, void *data)
 {
     const struct sparing *sparing = data;
     const struct cs_miss_row *miss = miss_at(sparing->model, moment);
+    uint64_t reading_ns = moment->is_on_disk ? ns : cs_whole(moment->fills_cache * FILLING_SHARE * (double)ns);
 
     if (miss)
         add_cache(sparing->spared, miss->cache, ns);
-    else if (moment->is_on_disk && moment->detail != CS_WRITING_WEIGHTS && moment->detail != CS_DOWNLOADING)
-        sparing->spared->gain.reading_ns += ns;
+    else if (moment->detail != CS_WRITING_WEIGHTS && moment->detail != CS_DOWNLOADING)
+        sparing->spared->gain.reading_ns += reading_ns;
 }
 
 /* NVRTC is called whether or not the driver's cache has the answer, unless a framework has a cache before it. What a

@@ -22,7 +22,8 @@ struct cs_followed_thread {
     uint64_t run_ns;
     uint64_t user_ticks;
     uint64_t kernel_ticks;
-    uint64_t io_bytes;
+    struct cs_task_io io;
+    bool fills_cache;
     bool has_run; /* since its first visit */
     bool has_ended;
     struct cs_listening listening;

@@ -103,16 +103,16 @@ uint64_t cs_task_run_ns(struct cs_task *task)
     return cs_task_read(task, CS_PROC_SCHEDSTAT, text, sizeof text) ? strtoull(text, NULL, 10) : 0;
 }
 
-/* The first two lines give what was read and what was written, whether or not a disk was needed. */
-uint64_t cs_task_io_bytes(struct cs_task *task)
+struct cs_task_io cs_task_io(struct cs_task *task)
 {
+    enum { RCHAR, WCHAR, SYSCR, SYSCW, READ_BYTES, LINES };
     char text[256], *at = text;
-    uint64_t bytes = 0;
+    uint64_t lines[LINES] = {0};
 
     cs_task_read(task, CS_PROC_IO, text, sizeof text);
-    for (int line = 0; line < 2 && (at = strchr(at, ':')); line++)
-        bytes += strtoull(at + 1, &at, 10);
-    return bytes;
+    for (int line = 0; line < LINES && (at = strchr(at, ':')); line++)
+        lines[line] = strtoull(at + 1, &at, 10);
+    return (struct cs_task_io){.moved_bytes = lines[RCHAR] + lines[WCHAR], .fetched_bytes = lines[READ_BYTES]};
 }
 
 void cs_task_close(struct cs_task *task)

@@ -35,9 +35,14 @@ bool cs_process_status(pid_t pid, struct cs_task_status *status);
 /* The lines or words of one of a process's files, until visit returns true. */
 void cs_each_entry(pid_t pid, const char *file, char separator, bool (*visit)(char *entry, void *), void *data);
 
+struct cs_task_io {
+    uint64_t moved_bytes;   /* read or written, whether or not a disk was needed */
+    uint64_t fetched_bytes; /* from a disk, for reads and page faults alike */
+};
+
 /* Each is 0 where it is not known. */
 uint64_t cs_task_run_ns(struct cs_task *task);
-uint64_t cs_task_io_bytes(struct cs_task *task);
+struct cs_task_io cs_task_io(struct cs_task *task);
 
 void cs_task_close(struct cs_task *task);
 

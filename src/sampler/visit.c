@@ -121,13 +121,14 @@ static enum cs_state running_state(struct cs_followed_thread *thread, const stru
     return kernel > user || (kernel == user && thread->state == CS_IN_KERNEL) ? CS_IN_KERNEL : CS_RUNNING;
 }
 
-static void note_bytes(struct cs_followed_thread *thread, struct cs_log *log)
+static void note_bytes(struct cs_followed_thread *thread, struct cs_task_io io, struct cs_log *log)
 {
-    uint64_t bytes = cs_task_io_bytes(&thread->task);
+    uint64_t bytes = cs_excess(io.moved_bytes, thread->io.moved_bytes);
 
-    if (bytes - thread->io_bytes >= LEAST_LOGGED_BYTES && bytes > thread->io_bytes) {
-        cs_log_bytes(log, thread->number, bytes - thread->io_bytes);
-        thread->io_bytes = bytes;
+    thread->io.fetched_bytes = io.fetched_bytes;
+    if (bytes >= LEAST_LOGGED_BYTES) {
+        cs_log_bytes(log, thread->number, bytes);
+        thread->io.moved_bytes = io.moved_bytes;
     }
 }
 
@@ -151,16 +152,17 @@ static enum cs_state state_of(struct cs_followed_thread *thread, const struct cs
 
 /* It came at some tick since the last visit, so halfway is the best guess. But a thread that was blocked has been
  * running for no longer than the system says, and that may be far less. ran_ns is 0 where it does not say. */
-static void change(struct cs_followed_thread *thread, enum cs_state state, uint32_t frame, uint64_t ran_ns,
-                   struct cs_log *log)
+static void change(struct cs_followed_thread *thread, enum cs_state state, bool fills_cache, uint32_t frame,
+                   uint64_t ran_ns, struct cs_log *log)
 {
     uint32_t skipped = thread->visited_tick ? log->ticks - thread->visited_tick - 1 : 0;
     uint64_t ticks_ago = (skipped + log->ticks % 2) / 2;
 
     if (ran_ns && cs_state_runs(state) && thread->state >= CS_BLOCKED)
         ticks_ago = MIN(skipped, cs_scale(skipped + 1, ran_ns, log->tick_ns - thread->visited_ns));
-    if (state != thread->state || frame != thread->frame)
-        cs_log_change(log, thread->number, (uint32_t)ticks_ago, state, frame);
+    if (state != thread->state || frame != thread->frame || fills_cache != thread->fills_cache)
+        cs_log_change(log, thread->number, (uint32_t)ticks_ago, fills_cache ? CS_FILLING_CACHE : state, frame);
+    thread->fills_cache = fills_cache;
     thread->state = state;
     thread->frame = frame;
 }
@@ -173,7 +175,7 @@ static void sample(struct cs_followed *process, struct cs_followed_thread *threa
 
     thread->has_ended = !cs_task_status(&thread->task, &status) || status.state == 'Z' || status.state == 'X';
     if (thread->has_ended) {
-        change(thread, CS_ENDED, 0, 0, log);
+        change(thread, CS_ENDED, false, 0, 0, log);
         if (thread->task.id == process->pid)
             CS_EACH(other, process->threads)
                 other->due_tick = 0;
@@ -198,9 +200,9 @@ static void sample(struct cs_followed *process, struct cs_followed_thread *threa
     if (cs_state_runs(state) && with_native)
         frame = cs_native_stack(&process->native, process->pid, thread->task.id, log, frame);
     bool was_in_kernel = thread->state == CS_IN_KERNEL || thread->state == CS_ON_DISK;
-    change(thread, state, frame, ran_ns, log);
-    if (was_in_kernel || state == CS_IN_KERNEL)
-        note_bytes(thread, log);
+    struct cs_task_io io = was_in_kernel || state == CS_IN_KERNEL ? cs_task_io(&thread->task) : thread->io;
+    change(thread, state, state == CS_IN_KERNEL && io.fetched_bytes > thread->io.fetched_bytes, frame, ran_ns, log);
+    note_bytes(thread, io, log);
     thread->user_ticks = status.user_ticks;
     thread->kernel_ticks = status.kernel_ticks;
 }

@@ -57,6 +57,11 @@ def test_the_wait_for_the_disk_is_won(trace):
     assert predicted(finished(started().does(2 * SECOND, 3, IMPORTING, state="disk")).write(trace)) == near(2)
 
 
+@pytest.mark.parametrize(("state", "seconds"), [("filling", 1), ("kernel", 0)])
+def test_the_kernels_work_of_filling_the_page_cache_is_won(trace, state, seconds):
+    assert predicted(finished(started().does(2 * SECOND, 3, IMPORTING, state=state)).write(trace)) == near(seconds)
+
+
 def test_writing_cannot_be_done_ahead(trace):
     saving = (PACKAGES + "torch/serialization.py", "save")
     assert not predicted(finished(started().does(2 * SECOND, 4, saving, state="disk")).write(trace))
