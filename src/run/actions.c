@@ -61,14 +61,34 @@ static uint64_t share_of(const struct cs_finding_row *finding, double multiple)
     return MIN(cs_whole(multiple * (double)finding->saving_ns), finding->cost_ns);
 }
 
-/* What a real remedy leaves, the caches may still spare. A warm-up gets only what they would not. */
-static void add_own_cures(struct cs_report *report, struct cs_map *index, const struct cs_finding_row *finding)
+/* By title: what each remedy would win if it were the only one. */
+static struct cs_map weigh_remedies(const struct cs_report *report)
+{
+    struct cs_map alone_ns = {0};
+
+    CS_EACH(finding, report->findings) {
+        cs_map_add(&alone_ns, cs_mix_text(0, CS_REMEDY_KEEP), share_of(finding, finding->remedy.kept));
+        if (finding->remedy.title)
+            cs_map_add(&alone_ns, cs_mix_text(0, finding->remedy.title), share_of(finding, finding->remedy.wins));
+    }
+    return alone_ns;
+}
+
+/* Seconds that both the caches and a finding's own remedy would spare go to the one that wins more in all. A warm-up
+ * wins nothing. */
+static void add_own_cures(struct cs_report *report, struct cs_map *index, const struct cs_map *alone_ns,
+                          const struct cs_finding_row *finding)
 {
     const struct cs_remedy_row *remedy = &finding->remedy;
-    double wins = remedy->title ? remedy->wins : 0;
-    double kept = remedy->only_moves ? remedy->kept : remedy->kept * MAX(1 - wins, 0);
+    double wins = remedy->title ? remedy->wins : 0, kept = remedy->kept;
 
-    wins = remedy->only_moves ? MAX(wins - kept, 0) : wins;
+    if (remedy->only_moves)
+        wins = MAX(wins - kept, 0);
+    else if (wins &&
+             cs_map_get(alone_ns, cs_mix_text(0, remedy->title)) > cs_map_get(alone_ns, cs_mix_text(0, CS_REMEDY_KEEP)))
+        kept *= MAX(1 - wins, 0);
+    else
+        wins *= MAX(1 - kept, 0);
     if (remedy->title && share_of(finding, wins))
         add_cure(report, index, remedy->title, finding, (struct cs_cure){finding->id, share_of(finding, wins)});
     if (share_of(finding, kept))
@@ -152,12 +172,13 @@ void cs_choose_actions(struct cs_report *report)
     cs_actions_free(report);
     if (report->ran_nothing)
         return;
+    struct cs_map alone_ns = weigh_remedies(report);
     CS_EACH(finding, report->findings)
         if (finding->remedy.title && (finding->remedy.reach || finding->overlaps))
             *CS_PUSH(leads.all) = (uint32_t)(finding - report->findings.items);
     CS_EACH(finding, report->findings)
         if (lead_of(report, &leads, finding) == finding)
-            add_own_cures(report, &index, finding);
+            add_own_cures(report, &index, &alone_ns, finding);
     CS_EACH(finding, report->findings) {
         const struct cs_finding_row *lead = lead_of(report, &leads, finding);
         if (lead != finding)
@@ -178,6 +199,7 @@ void cs_choose_actions(struct cs_report *report)
     CS_RANK(report->actions, saving_ns);
     fit_into_run(report);
     free(leads.all.items);
+    cs_map_free(&alone_ns);
     cs_map_free(&index);
 }
 

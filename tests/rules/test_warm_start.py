@@ -3,8 +3,8 @@
 import pytest
 from harness import TRACES, report
 from madeup import MS, SECOND
-from madeup_samples import DYNAMO, IMPORTING, INDUCTOR, PACKAGES, Sampled
-from madeup_trees import Member
+from madeup_samples import DYNAMO, IMPORTING, INDUCTOR, PACKAGES, STANDARD, Sampled
+from madeup_trees import Member, app, importing
 
 BYTECODE = (IMPORTING, ("<frozen importlib._bootstrap_external>", "source_to_code"))
 CODEGEN = (DYNAMO, INDUCTOR, (INDUCTOR[0], "fx_codegen_and_compile"))
@@ -47,6 +47,20 @@ def test_every_process_that_the_run_waits_for_counts_and_no_other(trace):
     shell.spawn("python monitor.py").does(5 * SECOND, 3, *BYTECODE)
     shell.awaits(finished(shell.spawn("python train.py").does(SECOND, 4, *CODEGEN)))
     assert predicted(shell.write(trace)) == near(3)
+
+
+@pytest.mark.parametrize(("compiling", "first", "second"), [(4, 5, 1), (0, 2, 0)])
+def test_the_first_action_has_all_that_it_would_win_by_itself(trace, compiling, first, second):
+    """Forking would spare all of the child's 2 s of imports, and bytecode half of them."""
+    parent = Member().does(SECOND, app("<module>"), *importing("torch"))
+    child = parent.spawn("python -c from multiprocessing.spawn import spawn_main")
+    spawned = ("<string>", "<module>"), (STANDARD + "multiprocessing/spawn.py", "spawn_main"), app("<module>")
+    child.does(SECOND, *spawned, *importing("torch")).does(SECOND, *spawned, *importing("torch"), *BYTECODE)
+    parent.awaits(finished(child.does(compiling * SECOND + MS, 4, *CODEGEN)))
+    savings = [
+        action["saving_seconds"] for action in report(parent.write(trace))["actions"] if not action["only_moves"]
+    ]
+    assert [*savings, 0][:2] == pytest.approx([first, second], abs=0.05)
 
 
 def test_tracing_is_done_again_whatever_the_cache_holds(trace):

@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from harness import COLDSPOT, execute, line_of, unsanitized
+from harness import COLDSPOT, coldspot, execute, line_of, unsanitized
 from pythons import KNOWN, python
 from sampled import NATIVE, PLANTED, TESTS, activities, gvisor, largest, plant, sample
 
@@ -121,3 +121,29 @@ def test_under_gvisor(trace):
     clocked, document = plant(trace, "import", "child", wrapper=gvisor(), **options)
     for activity in "import", "child":
         assert activities(document)[activity] == pytest.approx(clocked[activity], rel=0.2)
+
+
+READS = """
+import os, resource, sys
+file = os.open(sys.argv[1], os.O_RDWR | os.O_CREAT)
+os.write(file, bytes(32 << 20))
+os.fsync(file)
+while os.times().system < 0.6:
+    os.pread(file, 32 << 20, 0)  # line 7
+before, until = resource.getrusage(resource.RUSAGE_SELF).ru_inblock, os.times().system + 0.4
+while os.times().system < until:
+    os.posix_fadvise(file, 0, 0, os.POSIX_FADV_DONTNEED)
+    os.pread(file, 32 << 20, 0)  # line 11
+print("fetched", (resource.getrusage(resource.RUSAGE_SELF).ru_inblock - before) * 512)
+"""
+
+
+def test_time_in_the_kernel_is_filling_the_cache_only_while_bytes_come_from_the_disk(trace, tmp_path):
+    def ticks(state, line):
+        return sum(map(int, re.findall(rf"ticks=(\d+) {state} python=<string>:{line} ", dump)))
+
+    if sample(trace, sys.executable, "-c", READS, tmp_path / "weights")[0]["fetched"] < 32 << 20:
+        pytest.skip("files here cannot be seen to leave the page cache")
+    dump = coldspot("dump", trace).stdout
+    assert ticks("filling", 7) < ticks("kernel", 7)
+    assert ticks("filling", 11)

@@ -31,7 +31,7 @@ def main() -> None:
     parser.add_argument(
         "--start", action="append", type=shlex.split, help="for warm: a command that prints what startup.py does"
     )
-    parser.add_argument("--only-fresh", action="store_true", help="for warm: leave out the starts on a warm machine")
+    parser.add_argument("--only-fresh", action="store_true", help="for warm and vllm: no starts that find caches kept")
     parser.add_argument("--driver", type=shlex.split, help="for vllm: the absolute path of serve.py, and its options")
     parser.add_argument("--state", type=Path, help="keep the plans and traces here; vllm goes on from them")
     parser.add_argument("--seconds", type=float, default=math.inf, help="for vllm: begin no start that would end later")
@@ -63,7 +63,7 @@ def main() -> None:
             elif part == "warm":
                 warm.measure(arguments.start or [], arguments.rounds, not arguments.only_fresh, state)
             elif part == "vllm":
-                vllm.measure(arguments.driver, arguments.rounds, state, arguments.seconds)
+                vllm.measure(arguments.driver, arguments.rounds, not arguments.only_fresh, state, arguments.seconds)
             elif part == "paired":
                 paired.measure(LOOPS, arguments.rounds, Path(scratch))
             elif part == "start":

@@ -2,7 +2,7 @@
 
 The driver is a script like tests/workloads/vllm/serve.py: it takes --home DIR and, after --, a wrapper, and prints
 first_token= and answer=. All that has been done is kept in a folder, so the benchmark can be run in pieces. The
-first start alone and the first under `warm` are recorded there, for the prediction and to show what is left.
+first start of each side is recorded there, for the prediction and to show what is left.
 """
 
 import json
@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .common import COLDSPOT, Command, show
-from .warm import MOST_LEARNING_STARTS, evict, recorded, show_gain, show_prediction
+from .warm import MOST_LEARNING_STARTS, evict, is_complete, recorded, show_gain, show_prediction
 
 ALONE, WARMED, KEPT = "alone", "warm", "alone, caches kept"
 LEARNING = "learning"
@@ -31,6 +31,7 @@ def sockets_among(folder: str, names: Sequence[str]) -> list[str]:
 class Server:
     driver: Command
     folder: Path
+    sides: Sequence[str]
 
     def __post_init__(self) -> None:
         self.plan, self.home, self.kept = (self.folder / name for name in ("plan", "home", "kept"))
@@ -42,7 +43,7 @@ class Server:
         return [start["seconds"] for start in self.starts if start["side"] == side]
 
     def trace_of(self, side: str) -> Path:
-        return self.folder / f"{side}.trace"
+        return self.folder / f"{side.split()[-1]}.trace"
 
     def renew_home(self, side: str) -> None:
         """Always at one path, which is part of vLLM's keys."""
@@ -56,7 +57,7 @@ class Server:
         if side != LEARNING:
             evict(self.plan, *self.home.rglob("*"))
         warm: Command = [COLDSPOT, "warm", "--cuda", "--plan", self.plan, "--"] if side in (LEARNING, WARMED) else []
-        is_recorded = side in (ALONE, WARMED) and not self.seconds(side)
+        is_recorded = side != LEARNING and not self.seconds(side)
         wrapper = [
             "env",
             f"TMPDIR={self.home / 'tmp'}",
@@ -68,17 +69,17 @@ class Server:
         if done.returncode or not {"first_token", "answer"} <= told.keys():
             sys.exit(f"{side}: the driver gave no answer; the server's log is {self.log}")
         said = re.findall(r"coldspot: .*", self.log.read_text(errors="replace"))
-        seconds, is_growing = float(told["first_token"]), any("still growing" in line for line in said)
-        self.starts.append({"side": side, "seconds": seconds, "answer": told["answer"], "is_growing": is_growing})
+        seconds = float(told["first_token"])
+        self.starts.append({"side": side, "seconds": seconds, "answer": told["answer"]})
         self.record.write_text(json.dumps(self.starts))
         show(f"{side}: {seconds:.1f} s", "\n".join([f"answer {told['answer']}", *said]))
 
     def next_side(self, rounds: int) -> str | None:
         """Every other round goes backwards, so that a drift favours none."""
         learned = len(self.seconds(LEARNING))
-        if not learned or (self.starts[learned - 1]["is_growing"] and learned < MOST_LEARNING_STARTS):
+        if not is_complete(self.plan) and learned < MOST_LEARNING_STARTS:
             return LEARNING
-        order = [side for number in range(rounds) for side in (WARMED, KEPT, ALONE)[:: -1 if number % 2 else 1]]
+        order = [side for number in range(rounds) for side in self.sides[:: -1 if number % 2 else 1]]
         return next(iter(order[len(self.starts) - learned :]), None)
 
     def finish_learning(self) -> None:
@@ -104,8 +105,9 @@ def summarise(server: Server) -> None:
         show_prediction("warm", server.trace_of(ALONE), statistics.median(alone) - statistics.median(warmed))
 
 
-def measure(driver: Sequence[str], rounds: int, folder: Path, most_seconds: float) -> None:
-    server, began = Server(driver, folder.resolve()), time.monotonic()
+def measure(driver: Sequence[str], rounds: int, with_kept: bool, folder: Path, most_seconds: float) -> None:
+    sides = [WARMED, KEPT, ALONE] if with_kept else [WARMED, ALONE]
+    server, began = Server(driver, folder.resolve(), sides), time.monotonic()
     while side := server.next_side(rounds):
         if time.monotonic() - began + server.longest_start(side) > most_seconds:
             print("out of time; run the same command again to go on")

@@ -6,6 +6,7 @@ import re
 import shutil
 import signal
 import sqlite3
+import stat
 import statistics
 import subprocess
 import sys
@@ -77,8 +78,6 @@ class Machine:
         line = line_of_result(command, {**os.environ, **places, "PYTHONUNBUFFERED": "1"}, may_be_cut)
         told = dict(re.findall(r"(\w+)=(\S+)", line))
         self.results.add(told["result"])
-        if len(self.results) > 1:
-            sys.exit(f"{self.name} gave different results: {self.results}")
         self.first_uses.setdefault(str(command), []).append(float(told["first"]))
         return float(told["ready"]) - began
 
@@ -89,15 +88,23 @@ def prepare(machines: Sequence[Machine], command_of: Callable[[Machine], Command
         machine.start(command_of(machine), may_be_cut=False)
 
 
+def is_complete(plan: Path) -> bool:
+    """It has stopped growing, or was made read-only."""
+    if not (plan / "plan.db").exists():
+        return False
+    with closing(sqlite3.connect(plan / "plan.db")) as database:
+        is_growing = database.execute("SELECT growing FROM plan").fetchone() != (0,)
+    return not is_growing or not plan.stat().st_mode & stat.S_IWUSR
+
+
 def learn(machine: Machine) -> None:
     """In fresh homes, until the plan has stopped growing; then it is made read-only, as in an image."""
     plan = machine.folder / "plan"
     for _ in range(MOST_LEARNING_STARTS):
         shutil.rmtree(machine.folder / "home", ignore_errors=True)
         machine.start(machine.warm("--cuda"), may_be_cut=False)
-        with closing(sqlite3.connect(plan / "plan.db")) as database:
-            if database.execute("SELECT growing FROM plan").fetchone() == (0,):
-                break
+        if is_complete(plan):
+            break
     plan.chmod(0o555)
 
 
@@ -106,12 +113,14 @@ def recorded(trace: Path, command: Command) -> Command:
 
 
 def show_prediction(what: str, trace: Path, won: float) -> None:
-    """Of a start alone, against what a plan with --cuda won."""
+    """Of a start alone, against what a plan with --cuda won. The action leaves out what a larger one also spares."""
     report = json.loads(output_of([COLDSPOT, "report", "--format", "json", trace]))
-    early = sum(note["saving_seconds"] for note in report["notes"] if note["topic"] == "warm-cuda")
+    notes = {note["topic"]: note["saving_seconds"] for note in report["notes"]}
     action = sum(action["saving_seconds"] for action in report["actions"] if "coldspot warm" in action["fix"])
-    off = f", {(action + early) / won - 1:+.0%}" if won else ""
-    show(f"{what}: won {won:.2f} s", f"predicted {action:.2f} s, and {early:.2f} s by --cuda{off}")
+    early = notes.get("warm-cuda", 0)
+    for source, seconds in ("action", action), ("note", notes.get("warm", 0)):
+        off = f", {(seconds + early) / won - 1:+.0%}" if won else ""
+        show(f"{what}: won {won:.2f} s", f"the {source} says {seconds:.2f} s, and --cuda adds {early:.2f} s{off}")
 
 
 def show_gain(what: str, alone: Sequence[float], faster: Sequence[float]) -> float:
@@ -176,3 +185,6 @@ def measure(commands: Sequence[Command], rounds: int, with_warm_machine: bool, s
         prepare(machines, lambda machine: machine.alone)
         for machine in machines:
             compare_warm(machine, rounds)
+    if differing := {machine.name: machine.results for machine in machines if len(machine.results) > 1}:
+        sys.exit(f"the results differ: {differing}")
+    show("each program's result", "always the same")
