@@ -14,7 +14,7 @@
 struct member {
     char *path;
     char run_id[CS_RUN_ID_BYTES + 1];
-    uint64_t start_epoch_ns;
+    struct cs_file_header header;
     uint64_t process;  /* the same in every copy of its file */
     uint64_t progress; /* greater in a later copy */
 };
@@ -52,7 +52,7 @@ static void add_member(struct listing *listing, const char *path)
     }
     struct member *member = CS_PUSH(listing->members);
     member->path = cs_copy(path);
-    member->start_epoch_ns = header.start_epoch_ns;
+    member->header = header;
     member->process =
         cs_mix(cs_mix(cs_mix(cs_mix(0, header.pid), header.start_ns), header.origin_ns), header.start_epoch_ns);
     member->progress = stat(path, &status) ? 0 : 2 * (uint64_t)status.st_size + !!(header.flags & CS_FILE_COMPLETE);
@@ -63,8 +63,9 @@ static int compare_members(const void *left, const void *right)
 {
     const struct member *a = left, *b = right;
 
-    return a->start_epoch_ns != b->start_epoch_ns ? CS_COMPARE(a->start_epoch_ns, b->start_epoch_ns)
-                                                  : strcmp(a->path, b->path);
+    return a->header.start_epoch_ns != b->header.start_epoch_ns
+               ? CS_COMPARE(a->header.start_epoch_ns, b->header.start_epoch_ns)
+               : strcmp(a->path, b->path);
 }
 
 /* Names that begin with a dot are what macOS leaves beside each file that it copies. */
@@ -138,12 +139,14 @@ static void take(struct cs_run *run, struct taken *taken, const struct member *m
 
     if (at == run->paths.count) {
         *CS_PUSH(run->paths) = NULL;
+        (void)CS_PUSH(run->headers);
         *CS_PUSH(taken->progress) = 0;
     } else if (member->progress <= taken->progress.items[at]) {
         return;
     }
     free(run->paths.items[at]);
     run->paths.items[at] = cs_copy(member->path);
+    run->headers.items[at] = member->header;
     taken->progress.items[at] = member->progress;
 }
 
@@ -193,7 +196,8 @@ static uint64_t newest_start(const char *path)
     struct listing listing = {0};
 
     list_directory(&listing, path);
-    uint64_t newest = listing.members.count ? listing.members.items[listing.members.count - 1].start_epoch_ns : 0;
+    uint64_t newest =
+        listing.members.count ? listing.members.items[listing.members.count - 1].header.start_epoch_ns : 0;
     free_listing(&listing);
     return newest;
 }
@@ -251,6 +255,7 @@ void cs_run_free(struct cs_run *run)
     CS_EACH(warning, run->warnings)
         free(*warning);
     free(run->paths.items);
+    free(run->headers.items);
     free(run->warnings.items);
     free(run->name);
     *run = (struct cs_run){0};

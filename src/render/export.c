@@ -7,14 +7,9 @@ static uint64_t first_start(const struct cs_run *run, struct cs_map *pids)
 {
     uint64_t epoch_ns = UINT64_MAX;
 
-    CS_EACH(path, run->paths) {
-        struct cs_file_header header;
-        char *error = NULL;
-        if (!cs_trace_read_header(*path, &header, &error)) {
-            epoch_ns = MIN(epoch_ns, header.start_epoch_ns);
-            cs_map_put(pids, header.pid, 0);
-        }
-        free(error);
+    CS_EACH(header, run->headers) {
+        epoch_ns = MIN(epoch_ns, header->start_epoch_ns);
+        cs_map_put(pids, header->pid, 0);
     }
     return epoch_ns;
 }

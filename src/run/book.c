@@ -14,13 +14,9 @@ struct cs_part_of_run *cs_part_with(const struct cs_run_book *book, struct cs_sa
 
 void cs_find_paths(struct cs_run_book *book, const struct cs_run *run, struct cs_sample_files *files)
 {
-    CS_EACH(file, run->paths) {
-        struct cs_trace trace = {0};
-        char *error = NULL;
-        struct cs_sampled sampled = cs_trace_read_header(*file, &trace.header, &error)
-                                        ? (struct cs_sampled){0}
-                                        : cs_samples_beside(files, *file, &trace);
-        free(error);
+    for (size_t i = 0; i < run->paths.count; i++) {
+        struct cs_trace trace = {.header = run->headers.items[i]};
+        struct cs_sampled sampled = cs_samples_beside(files, run->paths.items[i], &trace);
         if (!sampled.process)
             continue;
         struct cs_part_of_run *part = CS_ROW_FOR(&book->by_tree, (uintptr_t)sampled.tree, book->parts);

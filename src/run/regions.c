@@ -17,14 +17,13 @@ void cs_lineage_find(struct cs_lineage *lineage, const struct cs_run *run, struc
 {
     for (size_t i = 0; run->paths.count > 1 && i < run->paths.count; i++) {
         const char *path = run->paths.items[i];
-        struct cs_file_header header;
+        const struct cs_file_header *header = &run->headers.items[i];
         struct cs_trace trace;
         char *error = NULL;
-        if (!cs_trace_read_header(path, &header, &error) && header.flags & CS_FILE_REGIONS &&
-            !cs_trace_open(&trace, path, &error)) {
+        if (header->flags & CS_FILE_REGIONS && !cs_trace_open(&trace, path, &error)) {
             *CS_PUSH(lineage->markers) = (struct cs_marker){
-                .pid = header.pid,
-                .start_ns = header.start_ns,
+                .pid = header->pid,
+                .start_ns = header->start_ns,
                 .sampled = cs_samples_beside(files, path, &trace),
                 .regions = trace.regions,
             };
