@@ -67,9 +67,11 @@ static void scan(struct cs_model *model, const struct cs_scope *scope)
     cs_survey_add_folded(&model->survey);
     cs_finder_finish(finder);
     cs_find_families(setup);
-    cs_host_finish_reading(&model->host, cs_life_of(model->trace, &model->survey));
+    struct cs_interval life = cs_life_of(model->trace, &model->survey);
+    cs_host_finish_reading(&model->host, life);
     cs_find_recurrence(setup, &model->host, scope->serving_ns);
-    setup->labels.startup_end_ns = cs_find_startup_end(setup, &model->survey);
+    setup->labels.startup_end_ns =
+        cs_find_startup_end(setup, &model->survey, cs_is_within(life, scope->serving_ns) ? scope->serving_ns : 0);
     cs_survey_measure_bus(&model->survey, setup->labels.startup_end_ns);
     cs_label_setup(&model->groups, setup);
 }
@@ -144,7 +146,7 @@ void cs_model_build(struct cs_model *model, struct cs_trace *trace, struct cs_sa
         .framework = cs_framework_of(trace),
         .serving_ns = scope->serving_ns,
         .setup = {.trace = trace, .sites = &model->sites},
-        .is_under_warm = set && strstr(set, CS_WARM_VARIABLE),
+        .is_under_warm = scope->is_under_warm || (set && strstr(set, CS_WARM_VARIABLE)),
     };
     cs_sites_start(&model->sites, trace, symbols);
     cs_host_start(&model->host, trace, &model->sites, sampled);

@@ -77,6 +77,18 @@ static enum claim claim_on_recorded(const struct walk *walk, uint32_t process)
     return descends && other->is_recorded && walk->awaited == CS_ON_CHILD ? USES_CUDA : NO_CLAIM;
 }
 
+/* A process that works on has not exited, and can have ended only a wait for its output. One that a busy holder meets
+ * in a brief pause is as little its reason. A sleeper may be polling for a server. */
+static bool is_bystander(const struct walk *walk, const struct cs_member *other, struct cs_spell spell)
+{
+    const struct cs_member *holder = &walk->members->all[walk->holder];
+    bool awaits_no_output = walk->awaited == CS_ON_CHILD || walk->awaited == CS_ASLEEP;
+
+    if (!spell.works || spell.when.end <= walk->spell.when.end + CS_FEW_TICKS)
+        return false;
+    return mostly_works(holder, recent_since(walk, holder->life.first)) || (awaits_no_output && !other->leads_to_cuda);
+}
+
 /* One tick of work is a poll or a heartbeat. */
 static enum claim claim_on_unrecorded(const struct walk *walk, uint32_t process)
 {
@@ -87,7 +99,7 @@ static enum claim claim_on_unrecorded(const struct walk *walk, uint32_t process)
         walk->awaited == CS_ON_SOCKET || walk->awaited == CS_ON_TERMINAL || walk->awaited == CS_LISTENING;
     bool is_child = walk->members->samples->processes.items[process].parent == walk->holder;
 
-    if (awaits_child && !descends)
+    if ((awaits_child && !descends) || is_bystander(walk, other, spell))
         return NO_CLAIM;
     if (spell.works && (spell.when.end - spell.when.first > 1 || awaits_child))
         return other->is_recorded ? WORKS_WITH_CUDA : WORKS;

@@ -59,6 +59,7 @@ static void read_helper(struct cs_merge *merge, struct cs_symbols *symbols, stru
     struct cs_diagnosis diagnosis;
     struct cs_model model;
 
+    scope.is_under_warm = merge->is_under_warm;
     scope.has_run_phases = true;
     for (unsigned phase = 0; phase < CS_EXIT; phase++)
         scope.run_phase_ends_ns[phase] =

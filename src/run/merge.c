@@ -135,6 +135,7 @@ void cs_merge_add(struct cs_merge *merge, const struct cs_diagnosis *diagnosis, 
     uint64_t start_ns = model->trace->header.start_ns, warm_ns = warmup_ns ? start_ns + warmup_ns : model->warm_mark_ns;
     uint64_t *identities = add_configs(merge, model);
 
+    merge->is_under_warm |= model->is_under_warm;
     merge->use = MAX(merge->use, model->use);
     process->has_warmup = warm_ns;
     process->warmup_end_ns = cs_excess(warm_ns, start_ns);

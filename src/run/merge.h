@@ -16,6 +16,7 @@ struct cs_merge {
     struct cs_map regions;
     struct cs_run_book book;
     struct cs_endings endings;
+    bool is_under_warm;
     enum cs_gpu_use use; /* of the process that got furthest */
 };
 

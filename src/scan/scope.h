@@ -20,6 +20,7 @@ struct cs_scope {
     const struct cs_intervals *parts;              /* of that, only these; or NULL for all of it */
     CS_VECTOR(struct cs_standing_until) standings; /* in order; after the last, the process is on the path */
     uint64_t serving_ns;                           /* when the run first waited for a request, or UINT64_MAX */
+    bool is_under_warm;                            /* for a process with no trace to say so */
 
     /* A process that gave the GPU no work has no phases of its own, and takes the run's. */
     bool has_run_phases;

@@ -147,6 +147,14 @@ def test_a_helper_that_works_beside_the_job_is_not_on_the_path(trace):
     assert (held(document), savings(document, "compute")) == (near({100: 2.22}), [])
 
 
+@pytest.mark.parametrize(("state", "ns"), [("lock", 20 * MS), ("asleep", 500 * MS), ("child", 500 * MS)])
+def test_a_pause_does_not_hand_the_path_to_a_helper_that_works_on(trace, state, ns):
+    front = Member("python front.py")
+    front.spawn("python monitor.py").does(4 * SECOND, MAIN, app("watch"))
+    front.does(2 * SECOND, MAIN, app("prepare")).does(ns, MAIN, state=state).does(3 * SECOND, MAIN, app("prepare"))
+    assert held(report(front.awaits(job(front)).write(trace))) == near({100: 5 + ns / SECOND, 102: 2.22})
+
+
 def test_a_child_that_sleeps_is_waited_for(trace):
     shell = Member("sh job.sh")
     shell.awaits(shell.spawn("sleep 2").does(2 * SECOND, state="asleep"))
@@ -320,6 +328,12 @@ def test_a_server_is_ready_when_it_first_waits_for_a_request(trace):
     assert (document["serves"], document["ready_seconds"]) == (True, near(3.82))
     coldspot("check", "--max-startup", "4s", trace)
     coldspot("check", "--max-startup", "3.7s", trace, status=1)
+
+
+def test_a_servers_warm_up_loop_is_of_its_start_up_and_no_steady_state(trace):
+    process = trains(Member(), steps=200).does(SECOND, MAIN, app("listen"), SELECTS, state="listening")
+    document = report(process.launch().wait(10 * MS).is_stopped().write(trace))
+    assert document["processes"][0]["startup_seconds"] == near(document["ready_seconds"]) == 2.22
 
 
 def test_a_servers_wait_for_its_signal_is_idle_and_changes_no_finding(tmp_path):

@@ -1,7 +1,7 @@
 """What the report says that `coldspot warm` would win."""
 
 import pytest
-from harness import TRACES, report
+from harness import TRACES, coldspot, report
 from madeup import MS, SECOND
 from madeup_samples import DYNAMO, IMPORTING, INDUCTOR, PACKAGES, STANDARD, Sampled
 from madeup_trees import Member, app, importing
@@ -113,6 +113,12 @@ def test_a_trifle_is_not_worth_a_plan(trace):
 
 def test_a_warmed_start_is_not_told_to_warm(trace):
     assert not predicted(finished(started(set_at_start="COLDSPOT_WARM").does(SECOND, 4, *CODEGEN)).write(trace))
+
+
+def test_nor_is_it_for_a_process_that_uses_no_cuda(trace):
+    front = Member("python front.py").does(2 * SECOND, 3, IMPORTING, state="disk")
+    front.awaits(finished(front.spawn("python engine.py", facts={"set-at-start": "COLDSPOT_WARM"})))
+    assert "coldspot warm" not in coldspot("report", front.write(trace)).stdout
 
 
 @pytest.mark.parametrize(("cache", "seconds"), [("new", 1), ("present", 0), ("off", 0)])

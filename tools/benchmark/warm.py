@@ -78,6 +78,8 @@ class Machine:
         line = line_of_result(command, {**os.environ, **places, "PYTHONUNBUFFERED": "1"}, may_be_cut)
         told = dict(re.findall(r"(\w+)=(\S+)", line))
         self.results.add(told["result"])
+        if len(self.results) > 1:
+            sys.exit(f"{self.name} gave different results: {self.results}")
         self.first_uses.setdefault(str(command), []).append(float(told["first"]))
         return float(told["ready"]) - began
 
@@ -185,6 +187,3 @@ def measure(commands: Sequence[Command], rounds: int, with_warm_machine: bool, s
         prepare(machines, lambda machine: machine.alone)
         for machine in machines:
             compare_warm(machine, rounds)
-    if differing := {machine.name: machine.results for machine in machines if len(machine.results) > 1}:
-        sys.exit(f"the results differ: {differing}")
-    show("each program's result", "always the same")
