@@ -100,11 +100,12 @@ static void claim_large(struct cs_diagnosis *diagnosis, enum cs_topic topic, str
 
 static uint64_t uploading_once(const struct cs_model *model, const struct cs_entry *entry, const void *unused)
 {
-    bool is_upload =
-        entry->heading.account == CS_ACCOUNT_COPY && cs_key_direction(cs_key_of(model, entry)) == CS_HOST_TO_DEVICE;
+    const struct cs_key *key = cs_key_of(model, entry);
 
     (void)unused;
-    return is_upload && !entry->repeats ? CS_ALL_OF_IT : 0;
+    if (entry->heading.account != CS_ACCOUNT_COPY || cs_key_direction(key) != CS_HOST_TO_DEVICE)
+        return 0;
+    return entry->repeats && cs_has_work_between_copies(model, cs_cell_of(model, key)->when) ? 0 : CS_ALL_OF_IT;
 }
 
 /* What allocation-churn has left was not given back in the loop. */

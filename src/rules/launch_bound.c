@@ -132,7 +132,7 @@ static bool is_outweighed(struct cs_diagnosis *diagnosis, uint64_t cost_ns)
     return are_more;
 }
 
-static bool claim_launches(struct cs_diagnosis *diagnosis)
+static void claim_launches(struct cs_diagnosis *diagnosis)
 {
     struct cs_tally work = cs_tally(diagnosis, &(struct cs_query){.measure = launching});
     struct cs_tally lines = cs_tally(diagnosis, &(struct cs_query){.measure = feeding});
@@ -153,15 +153,6 @@ static bool claim_launches(struct cs_diagnosis *diagnosis)
     cs_tally_free(&work);
     cs_tally_free(&rest);
     cs_tally_free(&lines);
-    return is_bound;
-}
-
-static bool lie_between_launches(const struct cs_model *model, const struct cs_tally *copies)
-{
-    CS_EACH(part, copies->parts)
-        if (between_launches(model, cs_entry_of(model, part), NULL))
-            return true;
-    return false;
 }
 
 void cs_find_launch_bound(struct cs_diagnosis *diagnosis)
@@ -169,13 +160,15 @@ void cs_find_launch_bound(struct cs_diagnosis *diagnosis)
     struct cs_tally copies = cs_tally(diagnosis, &(struct cs_query){.measure = copying, .least_count = CS_LEAST_CALLS});
     struct cs_tally loop = cs_tally(diagnosis, &(struct cs_query){.measure = looping, .least_count = CS_LEAST_CALLS});
     uint64_t saving_ns = cs_unhidden_ns(&copies) + cs_unhidden_ns(&loop);
-    bool is_one_habit = claim_launches(diagnosis) && lie_between_launches(diagnosis->model, &copies);
-    double share = is_one_habit ? CS_TINY_SHARE_IF_SHARED : CS_LARGE_SHARE;
 
-    if (copies.count >= CS_LEAST_TINY_COPIES && cs_matters(diagnosis->model, &copies, cs_unhidden_ns(&copies), share))
-        cs_claim_beside(
-            diagnosis,
-            (is_one_habit ? cs_claim_alternative : cs_claim)(diagnosis, CS_TINY_TRANSFERS, &copies, saving_ns), &loop);
+    claim_launches(diagnosis);
+    bool is_one_habit = cs_was_claimed(diagnosis, &copies), overlaps = is_one_habit || cs_was_claimed(diagnosis, &loop);
+    double share = is_one_habit ? CS_TINY_SHARE_IF_SHARED : CS_LARGE_SHARE;
+    if (copies.count >= CS_LEAST_TINY_COPIES && cs_matters(diagnosis->model, &copies, cs_unhidden_ns(&copies), share)) {
+        struct cs_finding *finding =
+            (overlaps ? cs_claim_alternative : cs_claim)(diagnosis, CS_TINY_TRANSFERS, &copies, saving_ns);
+        cs_claim_beside(diagnosis, finding, &loop);
+    }
     cs_tally_free(&copies);
     cs_tally_free(&loop);
 }

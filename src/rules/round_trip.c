@@ -17,8 +17,11 @@ static bool is_download(const struct cs_model *model, const struct cs_entry *ent
 
 static uint64_t returning(const struct cs_model *model, const struct cs_entry *entry, const void *unused)
 {
+    const struct cs_key *key = cs_key_of(model, entry);
+    bool goes_back = cs_key_direction(key) == CS_HOST_TO_DEVICE && key->flags & CS_KEY_RETURNED;
+
     (void)unused;
-    return cs_in_loop(entry, CS_ACCOUNT_COPY) && cs_key_of(model, entry)->flags & CS_KEY_RETURNED ? CS_ALL_OF_IT : 0;
+    return cs_in_loop(entry, CS_ACCOUNT_COPY) && goes_back ? CS_ALL_OF_IT : 0;
 }
 
 /* The downloads of each size pay for as many bytes as went back up at that size. Bytes that came down into pageable

@@ -155,6 +155,16 @@ def test_a_pause_does_not_hand_the_path_to_a_helper_that_works_on(trace, state, 
     assert held(report(front.awaits(job(front)).write(trace))) == near({100: 5 + ns / SECOND, 102: 2.22})
 
 
+@pytest.mark.parametrize(("state", "uses_cuda"), [("pipe", False), ("asleep", True)])
+def test_a_producer_or_a_server_that_works_on_was_waited_for(trace, state, uses_cuda):
+    front = Member("python front.py")
+    other = front.spawn("python other.py").does(3 * SECOND, MAIN, app("produce"))
+    if uses_cuda:
+        other.start_cuda()
+    front.does(2 * SECOND, MAIN, state=state).does(3 * SECOND, MAIN, app("prepare"))
+    assert held(report(front.awaits(job(front)).write(trace))) == near({101: 2, 100: 3, 102: 2.22})
+
+
 def test_a_child_that_sleeps_is_waited_for(trace):
     shell = Member("sh job.sh")
     shell.awaits(shell.spawn("sleep 2").does(2 * SECOND, state="asleep"))
@@ -334,6 +344,14 @@ def test_a_servers_warm_up_loop_is_of_its_start_up_and_no_steady_state(trace):
     process = trains(Member(), steps=200).does(SECOND, MAIN, app("listen"), SELECTS, state="listening")
     document = report(process.launch().wait(10 * MS).is_stopped().write(trace))
     assert document["processes"][0]["startup_seconds"] == near(document["ready_seconds"]) == 2.22
+
+
+def test_a_job_before_a_server_keeps_its_steady_state(trace):
+    shell = Member("sh run.sh")
+    shell.awaits(job(shell))
+    serving = job(shell).does(SECOND, MAIN, app("bind")).does(SECOND, MAIN, app("listen"), SELECTS, state="listening")
+    first, second = report(shell.awaits(serving.is_stopped()).write(trace))["processes"]
+    assert [first["steady_seconds"], second["steady_seconds"], second["startup_seconds"]] == near([1, 0, 2.22])
 
 
 def test_a_servers_wait_for_its_signal_is_idle_and_changes_no_finding(tmp_path):

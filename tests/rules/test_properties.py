@@ -246,3 +246,39 @@ def test_the_books_balance_whatever_the_calls(seed, trace):
     check_balance(document, process)
     made = Counter(call.role != "overhead" for lane in process.lanes.values() for call in lane.calls)
     assert sum(row["calls"] for row in document["calls"]) == made[True]
+
+
+def any_loop(seed):
+    """Small calls in a random step, with the GPU's own times for some."""
+    chance, process = random.Random(seed), Process().start_cuda().launch(ns=5 * MS).wait()
+
+    def any_piece():
+        gap_ns, ns, kernel_ns = (int(10 ** chance.uniform(3, top)) for top in (4.7, 4.7, 5))
+        line, flags = chance.randrange(1, 6), chance.choice([[], [], [], ["repeated"], ["returned"]])
+        copy = chance.choice([UP, DOWN]), chance.choice([PAGEABLE, PINNED]), chance.choice([4, 4, 1 << 20])
+        call = chance.choice(
+            [
+                *[lambda: process.launch(line=line)] * 4,
+                *[lambda: process.copy(*copy, ns, line, flags)] * 2,
+                lambda: process.wait(ns, line),
+                lambda: process.call("cudaMemGetInfo", "query", ns, line=line),
+            ]
+        )
+        return gap_ns, kernel_ns * (seed % 2), call
+
+    step = [any_piece() for _ in range(chance.randrange(2, 10))]
+    for gap_ns, kernel_ns, call in step * 600:
+        process.host(gap_ns)
+        if kernel_ns:
+            process.kernel_ran("kernel", process.now, kernel_ns // 10)
+        call()
+    return process.wait(line=99)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_findings_that_name_no_overlap_fit_into_the_run(seed, trace):
+    process = any_loop(seed)
+    document = report(process.write(trace))
+    check_balance(document, process)
+    separate = [row for row in document["findings"] if row["kind"] != "tiny-transfers" or not row["overlaps"]]
+    assert sum(row["cost_seconds"] for row in separate) <= document["wall_seconds"] + 1e-6

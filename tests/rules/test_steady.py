@@ -212,6 +212,37 @@ def test_loading_weights_is_no_finding(trace):
     assert problems(loop(trace, 200, lambda p: p.copy(UP, PAGEABLE, 64 * MB, 10 * MS).wait())) == []
 
 
+@pytest.mark.parametrize("memory", [PAGEABLE, PINNED])
+def test_a_few_models_in_turn_are_each_uploaded_once(trace, memory):
+    def load_and_use(process):
+        for _ in range(60):
+            process.copy(UP, memory, 64 * MB, 8 * MS).wait()
+        for _ in range(20):
+            process.launch().wait(MS)
+
+    document = loop(trace, 3, load_and_use)
+    assert (problems(document), document["findings"][0]["id"]) == ([], "cold-start/upload@train.py:30")
+
+
+def test_a_round_trip_with_no_kernel_between_costs_both_ways(trace):
+    def step(process):
+        process.copy(DOWN, PAGEABLE, 64 * MB, 8 * MS).copy(UP, PAGEABLE, 64 * MB, 8 * MS, line=31, flags=["returned"])
+
+    assert saving(loop(trace, 100, step), "round-trip") == pytest.approx(1.6, rel=0.02)
+
+
+def test_tiny_copies_behind_kernels_share_only_their_gaps_with_the_launches(trace):
+    def step(process):
+        for _ in range(10):
+            process.host(8 * US).launch().kernel_ran("kernel", process.now, US)
+        for _ in range(2):
+            process.host(5 * US).kernel_ran("side", process.now, 11 * US)
+            process.copy(UP, PINNED, 4, 20 * US)
+
+    document = loop(trace, 3000, step)
+    assert findings(document, "tiny-transfers")[0]["overlaps"] == [findings(document, "launch-bound")[0]["id"]]
+
+
 def test_the_second_upload_of_each_step_is_not_paid_once(trace):
     def step(process):
         process.copy(UP, PINNED, 64 * MB, 10 * US).wait(2 * MS).copy(UP, PAGEABLE, MB, MS, line=31)
