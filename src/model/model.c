@@ -67,11 +67,9 @@ static void scan(struct cs_model *model, const struct cs_scope *scope)
     cs_survey_add_folded(&model->survey);
     cs_finder_finish(finder);
     cs_find_families(setup);
-    struct cs_interval life = cs_life_of(model->trace, &model->survey);
-    cs_host_finish_reading(&model->host, life);
+    cs_host_finish_reading(&model->host, cs_life_of(model->trace, &model->survey));
     cs_find_recurrence(setup, &model->host, scope->serving_ns);
-    setup->labels.startup_end_ns =
-        cs_find_startup_end(setup, &model->survey, cs_is_within(life, scope->serving_ns) ? scope->serving_ns : 0);
+    setup->labels.startup_end_ns = cs_find_startup_end(setup, &model->survey, scope->serving_ns);
     cs_survey_measure_bus(&model->survey, setup->labels.startup_end_ns);
     cs_label_setup(&model->groups, setup);
 }

@@ -16,7 +16,7 @@ static uint64_t one_time_ns(const struct cs_span *span)
 /* The steady state begins with the first stretch of warm work that outlasts the first uses still to come, and that
  * either holds a fifth of the run's work or belongs to a loop which goes on after them all. Those that come later, as
  * in a first validation, do not prolong the start-up. */
-uint64_t cs_find_startup_end(const struct cs_setup *setup, const struct cs_survey *survey, uint64_t ready_ns)
+uint64_t cs_find_startup_end(const struct cs_setup *setup, const struct cs_survey *survey, uint64_t serving_ns)
 {
     const struct cs_span *previous = NULL;
     uint64_t end_ns = MAX(setup->trace->header.origin_ns, setup->trace->header.start_ns), remaining_ns = 0, last_ns = 0;
@@ -37,5 +37,5 @@ uint64_t cs_find_startup_end(const struct cs_setup *setup, const struct cs_surve
         remaining_ns -= one_time_ns(span);
         previous = span;
     }
-    return MAX(end_ns, MIN(ready_ns, survey->last_work_ns));
+    return serving_ns == UINT64_MAX ? end_ns : MAX(end_ns, MIN(serving_ns, survey->last_work_ns));
 }

@@ -39,6 +39,19 @@ def test_shape_churn_gives_the_sizes_of_the_first_layer(trace):
     assert "height and width from 100 to 110" in only(process, trace, "shape-churn")["evidence"]
 
 
+@pytest.mark.parametrize(("sizes", "is_defended"), [([100], True), (range(100, 111), False)])
+def test_the_search_is_said_to_be_worth_keeping_only_for_steady_shapes(trace, sizes, is_defended):
+    process = Process(framework="torch").start_cuda()
+    for size in sizes:
+        process.build(conv(size), 10 * MS)
+        for plan in 1, 2, 3:
+            process.execute(conv(size), plan).wait(9 * MS, line=40)
+            process.call("cudaEventElapsedTime", "event-time", US, line=40)
+        process.execute(conv(size), 2).launch()
+    fixes = [finding["fix"] for finding in findings(report(process.write(trace)), "cold-start")]
+    assert any("before you turn it off" in fix for fix in fixes) == is_defended
+
+
 def test_shapes_that_died_out(trace):
     process = Process().start_cuda()
     for size in range(100, 120):

@@ -224,6 +224,15 @@ def test_a_few_models_in_turn_are_each_uploaded_once(trace, memory):
     assert (problems(document), document["findings"][0]["id"]) == ([], "cold-start/upload@train.py:30")
 
 
+def test_a_later_loops_copies_do_not_make_the_weights_a_loop(trace):
+    process = Process().start_cuda().launch(ns=5 * MS).wait()
+    for _ in range(60):
+        process.copy(UP, PAGEABLE, 64 * MB, 8 * MS).wait()
+    for _ in range(20):
+        process.launch().copy(DOWN, PAGEABLE, 4, 5 * MS, line=31)
+    assert problems(report(process.write(trace))) == []
+
+
 def test_a_round_trip_with_no_kernel_between_costs_both_ways(trace):
     def step(process):
         process.copy(DOWN, PAGEABLE, 64 * MB, 8 * MS).copy(UP, PAGEABLE, 64 * MB, 8 * MS, line=31, flags=["returned"])
@@ -311,6 +320,19 @@ def test_a_cheap_query_made_often_is_no_finding(query_ns, expected, trace):
 def test_no_gpu_work_says_why(program, topic, trace):
     (finding,) = findings(report(program(Process()).write(trace)), "no-gpu-work")
     assert finding["id"] == f"no-gpu-work/{topic}"
+
+
+def test_a_run_that_ran_nothing_has_no_action_and_one_reason(trace):
+    Process(pid=1).write(trace)
+    document = report(Process(pid=2).start_cuda().write(trace))
+    assert [row["id"] for row in findings(document, "no-gpu-work")] == ["no-gpu-work/idle"]
+    assert (document["actions"], len(findings(document, "cold-start"))) == ([], 1)
+
+
+def test_a_quiet_stretch_does_not_show_that_nothing_ran(trace):
+    Process().start_cuda().host(1000 * MS).write(trace)
+    assert problems(report(trace)) == ["no-gpu-work"]
+    assert problems(report("--from", "500ms", trace)) == []
 
 
 def test_convolutions_without_cudnn_are_noted(trace):

@@ -63,6 +63,17 @@ def test_the_first_action_has_all_that_it_would_win_by_itself(trace, compiling, 
     assert [*savings, 0][:2] == pytest.approx([first, second], abs=0.05)
 
 
+def test_ranks_that_compile_side_by_side_win_it_once(trace):
+    launcher = Member("python launch.py")
+    ranks = [finished(launcher.spawn("python train.py").does(2 * SECOND, 4, *CODEGEN)) for _ in range(2)]
+    assert predicted(launcher.awaits(*ranks).write(trace)) == near(2)
+
+
+def test_what_is_compiled_once_after_the_start_is_won_too(trace):
+    process = finished(started()).does(SECOND, 4, *CODEGEN).launch().wait()
+    assert predicted(process.write(trace)) == near(1)
+
+
 def test_tracing_is_done_again_whatever_the_cache_holds(trace):
     assert predicted(finished(started().does(3 * SECOND, 4, DYNAMO).does(SECOND, 4, *CODEGEN)).write(trace)) == near(1)
 
