@@ -84,7 +84,7 @@ static void add_own_cures(struct cs_report *report, struct cs_map *index, const 
 
     if (remedy->only_moves)
         wins = MAX(wins - kept, 0);
-    else if (wins &&
+    else if (remedy->title &&
              cs_map_get(alone_ns, cs_mix_text(0, remedy->title)) > cs_map_get(alone_ns, cs_mix_text(0, CS_REMEDY_KEEP)))
         kept *= MAX(1 - wins, 0);
     else
