@@ -142,10 +142,9 @@ static void claim_launches(struct cs_diagnosis *diagnosis)
     uint64_t saving_ns = MIN(idle_ns + least_kernels_ns, cs_whole((1 - CS_LEAST_LEFT_BY_BATCHING) * (double)cost_ns));
     bool is_rapid = work.count >= CS_LEAST_LAUNCHES &&
                     (cost_ns / work.count <= CS_LAUNCH_INTERVAL_NS || diagnosis->model->host.dispatches);
-    bool is_bound = is_rapid && !is_outweighed(diagnosis, cost_ns) &&
-                    cs_matters(diagnosis->model, lines.key ? &lines : &work, saving_ns, CS_BOUND_SHARE);
 
-    if (is_bound) {
+    if (is_rapid && !is_outweighed(diagnosis, cost_ns) &&
+        cs_matters(diagnosis->model, lines.key ? &lines : &work, saving_ns, CS_BOUND_SHARE)) {
         struct cs_finding *finding = cs_claim(diagnosis, CS_LAUNCH_BOUND, &work, saving_ns);
         cs_claim_beside(diagnosis, finding, &rest);
         finding->key = lines.key;

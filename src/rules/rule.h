@@ -27,8 +27,10 @@ static inline bool cs_has_work_between_copies(const struct cs_model *model, stru
     CS_EACH(key, model->trace->keys) {
         const struct cs_cell *cell = cs_cell_of(model, key);
         after_work += cell->when.start_ns < when.end_ns && cell->when.end_ns > when.start_ns ? cell->after_work : 0;
+        if (after_work >= CS_LEAST_CALLS)
+            return true;
     }
-    return after_work >= CS_LEAST_CALLS;
+    return false;
 }
 
 /* The copies that saving a checkpoint makes are the framework's own, so only saving less can spare them. */

@@ -70,7 +70,7 @@ class Machine:
         """The seconds from the process's start to its result."""
         home = self.folder / "home"
         if is_fresh:
-            shutil.rmtree(home, ignore_errors=True)
+            shutil.rmtree(home)
             evict(self.folder / "plan")
         home.mkdir(parents=True, exist_ok=True)
         places = {"HOME": str(home), "TMPDIR": str(home), "XDG_CACHE_HOME": str(home / ".cache")}
