@@ -58,6 +58,12 @@ static inline uint8_t cs_length_class(uint64_t ns)
     return ns < CS_PAUSE_NS ? 0 : (uint8_t)MIN((cs_bit_width(ns / CS_PAUSE_NS) + 1) / 2, CS_LENGTH_CLASSES - 1);
 }
 
+/* Whether the entry is of this account, is no set-up, and is paid again and again. */
+static inline bool cs_in_loop(const struct cs_entry *entry, enum cs_account account)
+{
+    return entry->heading.account == account && !entry->heading.setup && entry->repeats;
+}
+
 static inline uint64_t cs_idle_ns(const struct cs_entry *entry)
 {
     return entry->ns - entry->busy_ns - entry->unknown_ns;

@@ -187,32 +187,6 @@ static bool repeats(struct divider *divider, const struct cs_entry *whole, const
                               habit->steady_gaps >= CS_LEAST_PAUSES);
 }
 
-static uint64_t take(uint64_t *from, uint64_t weight_ns, uint64_t rest_ns)
-{
-    uint64_t part = cs_scale(*from, weight_ns, rest_ns);
-
-    *from -= part;
-    return part;
-}
-
-/* Idle, unknown and busy time are each divided by themselves, so that they still add up in every part. */
-static struct cs_entry take_part(struct cs_entry *rest, uint64_t weight_ns, uint64_t rest_ns)
-{
-    struct cs_entry part = *rest;
-    uint64_t idle_ns = cs_idle_ns(rest);
-
-    part.busy_ns = take(&rest->busy_ns, weight_ns, rest_ns);
-    part.unknown_ns = take(&rest->unknown_ns, weight_ns, rest_ns);
-    part.ns = part.busy_ns + part.unknown_ns + take(&idle_ns, weight_ns, rest_ns);
-    rest->ns -= part.ns;
-    part.stalled_ns = take(&rest->stalled_ns, weight_ns, rest_ns);
-    part.stalled_ns = MIN(part.stalled_ns, part.ns);
-    part.count = take(&rest->count, weight_ns, rest_ns);
-    part.length_ns = take(&rest->length_ns, weight_ns, rest_ns);
-    part.faults = take(&rest->faults, weight_ns, rest_ns);
-    return part;
-}
-
 static void divide(struct divider *divider, size_t at, const struct shares *shares)
 {
     const struct cs_entry whole = divider->book->entries.items[at];
@@ -220,7 +194,7 @@ static void divide(struct divider *divider, size_t at, const struct shares *shar
     uint64_t rest_ns = shares->weight_ns;
 
     CS_EACH(share, shares->all) {
-        struct cs_entry part = take_part(&rest, share->weight_ns, rest_ns);
+        struct cs_entry part = cs_take_part(&rest, share->weight_ns, rest_ns);
         rest_ns -= share->weight_ns;
         part.activity = share->first->activity;
         part.episodes = shares->gaps ? MAX(cs_scale(whole.count, share->gaps, shares->gaps), 1) : part.count;

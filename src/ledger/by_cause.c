@@ -11,6 +11,13 @@ bool cs_costs_setup(const struct cs_groups *groups, const struct cs_entry *entry
     return heading->setup || heading->account == CS_ACCOUNT_SETUP;
 }
 
+enum cs_recurrence cs_recurrence_of(const struct cs_groups *groups, const struct cs_entry *entry)
+{
+    if (entry->activity == CS_COMPILE && entry->repeats)
+        return CS_RECOMPILED;
+    return cs_costs_setup(groups, entry) ? groups->all.items[entry->heading.setup].recurrence : CS_ONCE;
+}
+
 static void take_back_labels(struct cs_groups *groups, struct cs_setup *setup)
 {
     struct cs_span **by_id = cs_index_spans(setup);

@@ -45,6 +45,9 @@ void cs_ledger_free(struct cs_ledger *ledger);
 /* Whether the entry's time is set-up's cost. The host's time before new code is that only if the compiling recurs. */
 bool cs_costs_setup(const struct cs_groups *groups, const struct cs_entry *entry);
 
+/* How the entry's set-up recurs, whether a call shows it or the samples do. CS_ONCE for time that is no set-up. */
+enum cs_recurrence cs_recurrence_of(const struct cs_groups *groups, const struct cs_entry *entry);
+
 static inline bool cs_is_booked(const struct cs_ledger *ledger, uint64_t time_ns)
 {
     return cs_is_within(ledger->within, time_ns) &&

@@ -50,3 +50,30 @@ void cs_book_move(struct cs_open_book *book, size_t from, struct cs_heading to, 
     target->busy_ns += busy_ns;
     target->unknown_ns += unknown_ns;
 }
+
+static uint64_t take(uint64_t *from, uint64_t weight_ns, uint64_t rest_ns)
+{
+    uint64_t part = cs_scale(*from, weight_ns, rest_ns);
+
+    *from -= part;
+    return part;
+}
+
+/* Idle, unknown and busy time are each divided by themselves, so that they still add up in every part. */
+struct cs_entry cs_take_part(struct cs_entry *rest, uint64_t weight_ns, uint64_t rest_ns)
+{
+    struct cs_entry part = *rest;
+    uint64_t idle_ns = cs_idle_ns(rest);
+
+    part.busy_ns = take(&rest->busy_ns, weight_ns, rest_ns);
+    part.unknown_ns = take(&rest->unknown_ns, weight_ns, rest_ns);
+    part.ns = part.busy_ns + part.unknown_ns + take(&idle_ns, weight_ns, rest_ns);
+    rest->ns -= part.ns;
+    part.stalled_ns = take(&rest->stalled_ns, weight_ns, rest_ns);
+    part.stalled_ns = MIN(part.stalled_ns, part.ns);
+    part.count = take(&rest->count, weight_ns, rest_ns);
+    part.bytes = take(&rest->bytes, weight_ns, rest_ns);
+    part.length_ns = take(&rest->length_ns, weight_ns, rest_ns);
+    part.faults = take(&rest->faults, weight_ns, rest_ns);
+    return part;
+}

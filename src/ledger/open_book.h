@@ -20,6 +20,9 @@ size_t cs_book_find(struct cs_open_book *book, struct cs_heading heading);
 /* Moves time to the entry with another heading, taking the GPU's states along in proportion. */
 void cs_book_move(struct cs_open_book *book, size_t from, struct cs_heading to, uint64_t ns);
 
+/* Takes weight_ns / rest_ns of all that the entry sums, and returns that as an entry of its own. */
+struct cs_entry cs_take_part(struct cs_entry *rest, uint64_t weight_ns, uint64_t rest_ns);
+
 static inline void cs_set_period(struct cs_heading *heading, unsigned period)
 {
     heading->phase = period & 3;

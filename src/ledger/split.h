@@ -38,6 +38,7 @@ struct cs_cell {
     uint64_t after_work;        /* ...and those with work since their thread's previous copy */
     uint64_t nested_calls;      /* copies that a library made... */
     const struct cs_key *outer; /* ...and the call that the first lay in */
+    bool churns;                /* allocations or frees of memory that a loop takes and gives back */
 };
 
 struct cs_split cs_split_calls(const struct cs_survey *survey, const struct cs_calls *calls);

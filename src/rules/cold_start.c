@@ -100,21 +100,19 @@ static void claim_large(struct cs_diagnosis *diagnosis, enum cs_topic topic, str
 
 static uint64_t uploading_once(const struct cs_model *model, const struct cs_entry *entry, const void *unused)
 {
-    const struct cs_key *key = cs_key_of(model, entry);
+    bool is_upload =
+        entry->heading.account == CS_ACCOUNT_COPY && cs_key_direction(cs_key_of(model, entry)) == CS_HOST_TO_DEVICE;
 
     (void)unused;
-    if (entry->heading.account != CS_ACCOUNT_COPY || cs_key_direction(key) != CS_HOST_TO_DEVICE)
-        return 0;
-    return entry->repeats && cs_has_work_between_copies(model, cs_cell_of(model, key)->when) ? 0 : CS_ALL_OF_IT;
+    return is_upload && !entry->repeats ? CS_ALL_OF_IT : 0;
 }
 
-/* What allocation-churn has left was not given back in the loop. */
 static uint64_t allocating_once(const struct cs_model *model, const struct cs_entry *entry, const void *unused)
 {
+    bool allocates = entry->heading.account == CS_ACCOUNT_ALLOCATION && cs_key_of(model, entry)->role == CS_ROLE_ALLOC;
+
     (void)unused;
-    return entry->heading.account == CS_ACCOUNT_ALLOCATION && cs_key_of(model, entry)->role == CS_ROLE_ALLOC
-               ? CS_ALL_OF_IT
-               : 0;
+    return allocates && !entry->repeats ? CS_ALL_OF_IT : 0;
 }
 
 static void claim_lines(struct cs_diagnosis *diagnosis, enum cs_topic topic, struct cs_query query)

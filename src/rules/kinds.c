@@ -42,7 +42,7 @@ bool cs_kind_has(enum cs_kind kind, enum cs_kind_trait trait)
 const char *cs_topic_name(enum cs_topic topic)
 {
     static const char *const topics[CS_TOPIC_COUNT] = {
-        "", "cuda", "before-cuda", "host", "upload", "allocation", "nccl", "untouched", "failed", "idle", "end"};
+        "", "cuda", "before-cuda", "host", "upload", "allocation", "nccl", "untouched", "idle", "failed", "end"};
 
     return topics[topic];
 }

@@ -4,7 +4,7 @@
 #include "setup/setup.h"
 
 /* Each rule's function is cs_find_NAME. They run in this order, and each can claim only what earlier ones left. A
- * kind marked TOO is found by the rule above it. */
+ * kind marked TOO has no rule of its own: launch-bound's finds tiny-transfers, and no-gpu-work is the whole run's. */
 #define CS_RULES(X, TOO)                                            \
     X(SHAPE_CHURN, shape_churn, "shape-churn")                      \
     X(RECOMPILE, recompile, "recompile")                            \
@@ -24,7 +24,7 @@
     X(COMMUNICATION, communication, "communication")                \
     X(COLD_START, cold_start, "cold-start")                         \
     X(UNEXPLAINED, unexplained, "unexplained")                      \
-    X(NO_GPU_WORK, no_gpu_work, "no-gpu-work")
+    TOO(NO_GPU_WORK, no_gpu_work, "no-gpu-work")
 #define CS_KINDS(X) CS_RULES(X, X)
 
 #define CS_DECLARE(constant, function, name) CS_##constant,
@@ -40,9 +40,9 @@ enum cs_topic {
     CS_TOPIC_UPLOAD,
     CS_TOPIC_ALLOCATION,
     CS_TOPIC_RANKS,     /* connecting them */
-    CS_TOPIC_UNTOUCHED, /* why nothing ran */
-    CS_TOPIC_FAILED,
+    CS_TOPIC_UNTOUCHED, /* why nothing ran, from the least telling reason to the most */
     CS_TOPIC_IDLE,
+    CS_TOPIC_FAILED,
     CS_TOPIC_END, /* the host's time after the last work */
     CS_TOPIC_COUNT,
 };

@@ -107,29 +107,27 @@ static uint64_t looping(const struct cs_model *model, const struct cs_entry *ent
     return cs_scale(entry->ns, cs_excess(cell->calls, cell->after_work), cell->calls);
 }
 
-static uint64_t in_tiny_copies(const struct cs_model *model, const struct cs_entry *entry, const void *unused)
-{
-    return copying(model, entry, unused) ? CS_ALL_OF_IT : looping(model, entry, unused);
-}
-
 static uint64_t in_other_calls(const struct cs_model *model, const struct cs_entry *entry, const void *unused)
 {
-    (void)model, (void)unused;
-    return cs_in_loop(entry, CS_ACCOUNT_QUERY) || cs_in_loop(entry, CS_ACCOUNT_ALLOCATION) ? CS_ALL_OF_IT : 0;
+    bool is_other = cs_in_loop(entry, CS_ACCOUNT_QUERY) || cs_in_loop(entry, CS_ACCOUNT_ALLOCATION);
+
+    return is_other || copying(model, entry, unused) ? CS_ALL_OF_IT : looping(model, entry, unused);
 }
 
 /* Kernels also run beneath the queries, allocations and tiny copies between their launches. Where those take longer
- * than all the rest, a GPU that keeps up says nothing of the kernels' size, and those calls are the loop's problem. */
-static bool is_outweighed(struct cs_diagnosis *diagnosis, uint64_t cost_ns)
+ * than all the rest, a GPU that keeps up says nothing of the kernels' size. */
+static bool is_outweighed(const struct cs_diagnosis *diagnosis, const struct cs_tally *work,
+                          const struct cs_tally *rest)
 {
-    struct cs_tally tiny = cs_tally(diagnosis, &(struct cs_query){.measure = in_tiny_copies});
+    const struct cs_model *model = diagnosis->model;
     struct cs_tally others =
         cs_tally(diagnosis, &(struct cs_query){.measure = in_other_calls, .sees = CS_ALSO_CLAIMED});
-    bool are_more = tiny.ns + others.ns > cs_excess(cost_ns, tiny.ns);
+    uint64_t others_ns = others.ns, own_ns = work->ns;
 
-    cs_tally_free(&tiny);
+    CS_EACH(part, rest->parts)
+        own_ns += cs_excess(part->ns, in_other_calls(model, cs_entry_of(model, part), NULL));
     cs_tally_free(&others);
-    return are_more;
+    return others_ns > own_ns;
 }
 
 static void claim_launches(struct cs_diagnosis *diagnosis)
@@ -143,7 +141,7 @@ static void claim_launches(struct cs_diagnosis *diagnosis)
     bool is_rapid = work.count >= CS_LEAST_LAUNCHES &&
                     (cost_ns / work.count <= CS_LAUNCH_INTERVAL_NS || diagnosis->model->host.dispatches);
 
-    if (is_rapid && !is_outweighed(diagnosis, cost_ns) &&
+    if (is_rapid && !is_outweighed(diagnosis, &work, &rest) &&
         cs_matters(diagnosis->model, lines.key ? &lines : &work, saving_ns, CS_BOUND_SHARE)) {
         struct cs_finding *finding = cs_claim(diagnosis, CS_LAUNCH_BOUND, &work, saving_ns);
         cs_claim_beside(diagnosis, finding, &rest);

@@ -13,15 +13,6 @@ static uint64_t staging(const struct cs_model *model, const struct cs_entry *ent
                                                                                                       : 0;
 }
 
-static struct cs_interval hull_of(const struct cs_model *model, const struct cs_tally *copies)
-{
-    struct cs_interval when = {0};
-
-    CS_EACH(part, copies->parts)
-        cs_widen(&when, cs_cell_of(model, cs_key_of(model, cs_entry_of(model, part)))->when);
-    return when;
-}
-
 /* What the same copies would take from pinned memory, for the parts of them that are left to claim. */
 static uint64_t pinned_ns(const struct cs_model *model, const struct cs_tally *copies)
 {
@@ -43,8 +34,7 @@ void cs_find_pageable_transfers(struct cs_diagnosis *diagnosis)
     struct cs_tally copies = cs_tally(diagnosis, &(struct cs_query){.measure = staging, .least_count = CS_LEAST_CALLS});
     uint64_t saving_ns = cs_scale(cs_unhidden_ns(&copies), cs_excess(copies.ns, pinned_ns(model, &copies)), copies.ns);
 
-    if (cs_matters(model, &copies, saving_ns, CS_LARGE_SHARE) &&
-        cs_has_work_between_copies(model, hull_of(model, &copies)))
+    if (cs_matters(model, &copies, saving_ns, CS_LARGE_SHARE))
         cs_claim(diagnosis, CS_PAGEABLE_TRANSFERS, &copies, saving_ns);
     cs_tally_free(&copies);
 }

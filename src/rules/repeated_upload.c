@@ -2,6 +2,7 @@
  * still stands still for it. So beside the uploads is their part of the waits, and any staging. */
 #include "rules/rule.h"
 
+/* A few bytes, such as a label's, are often the same by chance. */
 static uint64_t uploading(const struct cs_model *model, const struct cs_entry *entry, const void *unused)
 {
     const struct cs_key *key = cs_key_of(model, entry);

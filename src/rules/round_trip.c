@@ -12,7 +12,7 @@ static bool is_download(const struct cs_model *model, const struct cs_entry *ent
 {
     const struct cs_key *key = cs_key_of(model, entry);
 
-    return cs_in_loop(entry, CS_ACCOUNT_COPY) && cs_key_direction(key) == CS_DEVICE_TO_HOST;
+    return entry->heading.account == CS_ACCOUNT_COPY && cs_key_direction(key) == CS_DEVICE_TO_HOST;
 }
 
 static uint64_t returning(const struct cs_model *model, const struct cs_entry *entry, const void *unused)

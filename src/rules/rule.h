@@ -13,26 +13,6 @@ CS_RULES(CS_DECLARE, CS_NO_RULE)
 
 void cs_find_notes(struct cs_diagnosis *diagnosis);
 
-/* Whether the entry is of this account, is no set-up, and is paid again and again. */
-static inline bool cs_in_loop(const struct cs_entry *entry, enum cs_account account)
-{
-    return entry->heading.account == account && !entry->heading.setup && entry->repeats;
-}
-
-/* Weights go up one after another. A loop's copies have work between them. */
-static inline bool cs_has_work_between_copies(const struct cs_model *model, struct cs_interval when)
-{
-    uint64_t after_work = 0;
-
-    CS_EACH(key, model->trace->keys) {
-        const struct cs_cell *cell = cs_cell_of(model, key);
-        after_work += cell->when.start_ns < when.end_ns && cell->when.end_ns > when.start_ns ? cell->after_work : 0;
-        if (after_work >= CS_LEAST_CALLS)
-            return true;
-    }
-    return false;
-}
-
 /* The copies that saving a checkpoint makes are the framework's own, so only saving less can spare them. */
 static inline bool cs_downloads_to_file(const struct cs_model *model, const struct cs_entry *entry)
 {

@@ -85,12 +85,7 @@ struct cs_finding *cs_claim_setup(struct cs_diagnosis *diagnosis, enum cs_kind k
 
 static uint64_t recurring(const struct cs_model *model, const struct cs_entry *entry, const void *data)
 {
-    enum cs_recurrence recurrence = *(const enum cs_recurrence *)data;
-
-    if (recurrence == CS_RECOMPILED && entry->activity == CS_COMPILE && entry->repeats)
-        return CS_ALL_OF_IT;
-    return cs_group_of(model, entry)->recurrence == recurrence && cs_costs_setup(&model->groups, entry) ? CS_ALL_OF_IT
-                                                                                                        : 0;
+    return cs_recurrence_of(&model->groups, entry) == *(const enum cs_recurrence *)data ? CS_ALL_OF_IT : 0;
 }
 
 struct cs_finding *cs_claim_recurring(struct cs_diagnosis *diagnosis, enum cs_recurrence recurrence)

@@ -74,18 +74,21 @@ static struct cs_map weigh_remedies(const struct cs_report *report)
     return alone_ns;
 }
 
-/* Seconds that both the caches and a finding's own remedy would spare go to the one that wins more in all. A warm-up
- * wins nothing. */
+/* A warm-up wins nothing. */
+static bool outweighs_keeping(const struct cs_map *alone_ns, const struct cs_remedy_row *remedy)
+{
+    return remedy->title && !remedy->only_moves &&
+           cs_map_get(alone_ns, cs_mix_text(0, remedy->title)) > cs_map_get(alone_ns, cs_mix_text(0, CS_REMEDY_KEEP));
+}
+
+/* Seconds that both the caches and a finding's own remedy would spare go to the one that wins more in all. */
 static void add_own_cures(struct cs_report *report, struct cs_map *index, const struct cs_map *alone_ns,
                           const struct cs_finding_row *finding)
 {
     const struct cs_remedy_row *remedy = &finding->remedy;
     double wins = remedy->title ? remedy->wins : 0, kept = remedy->kept;
 
-    if (remedy->only_moves)
-        wins = MAX(wins - kept, 0);
-    else if (remedy->title &&
-             cs_map_get(alone_ns, cs_mix_text(0, remedy->title)) > cs_map_get(alone_ns, cs_mix_text(0, CS_REMEDY_KEEP)))
+    if (outweighs_keeping(alone_ns, remedy))
         kept *= MAX(1 - wins, 0);
     else
         wins *= MAX(1 - kept, 0);

@@ -66,24 +66,11 @@ static const char *program_without_lines(const struct cs_host *host)
                                           : cs_program_of(host->sampled.samples, host->sampled.process);
 }
 
-static void add_finding(struct cs_merge *merge, const struct cs_diagnosis *diagnosis, const struct cs_finding *finding,
-                        struct cs_seat seat, const uint64_t *identities)
+void cs_join_finding(struct cs_merge *merge, struct cs_finding_row *row, const struct cs_diagnosis *diagnosis,
+                     const struct cs_finding *finding, struct cs_seat seat, const uint64_t *identities)
 {
     struct cs_report *report = merge->report;
-    struct cs_site_row site = cs_row_of_site(report, cs_site_of(&diagnosis->model->sites, cs_place_key(finding)));
-    uint64_t line = cs_is_by_line(finding->kind, finding->topic, finding->activity) ? cs_site_hash(&site) : 0;
     const struct cs_model *model = diagnosis->model;
-    if (cs_is_helper(model) && !site.file && !site.module)
-        line = cs_mix_text(line, program_without_lines(&model->host));
-    /* What a spawned child imports again has another remedy than the same line has in its parent. */
-    bool is_spawned =
-        finding->activity == CS_IMPORT && model->sites.program.starter && *model->sites.program.starter == '<';
-    line = cs_mix(cs_mix(line, finding->is_serving), is_spawned);
-    enum cs_activity activity = finding->kind == CS_RECOMPILE ? CS_NO_ACTIVITY : finding->activity;
-    size_t at = cs_map_intern(&merge->findings,
-                              cs_mix(cs_mix(cs_mix(cs_mix(0, finding->kind), finding->topic), activity), line),
-                              report->findings.count);
-    struct cs_finding_row *row = at >= report->findings.count ? CS_PUSH(report->findings) : &report->findings.items[at];
     uint64_t weight_ns = weight_of(finding->kind, finding->cost_ns, finding->saving_ns);
 
     if (!row->sufferers.count || weight_ns > row->rank_ns) {
@@ -110,6 +97,28 @@ static void add_finding(struct cs_merge *merge, const struct cs_diagnosis *diagn
         .kept_ns = cs_kept_ns(diagnosis->model, finding),
         .causes = finding->setup.causes,
     };
+}
+
+static void add_finding(struct cs_merge *merge, const struct cs_diagnosis *diagnosis, const struct cs_finding *finding,
+                        struct cs_seat seat, const uint64_t *identities)
+{
+    struct cs_report *report = merge->report;
+    struct cs_site_row site = cs_row_of_site(report, cs_site_of(&diagnosis->model->sites, cs_place_key(finding)));
+    uint64_t line = cs_is_by_line(finding->kind, finding->topic, finding->activity) ? cs_site_hash(&site) : 0;
+    const struct cs_model *model = diagnosis->model;
+    if (cs_is_helper(model) && !site.file && !site.module)
+        line = cs_mix_text(line, program_without_lines(&model->host));
+    /* What a spawned child imports again has another remedy than the same line has in its parent. */
+    bool is_spawned =
+        finding->activity == CS_IMPORT && model->sites.program.starter && *model->sites.program.starter == '<';
+    line = cs_mix(cs_mix(line, finding->is_serving), is_spawned);
+    enum cs_activity activity = finding->kind == CS_RECOMPILE ? CS_NO_ACTIVITY : finding->activity;
+    size_t at = cs_map_intern(&merge->findings,
+                              cs_mix(cs_mix(cs_mix(cs_mix(0, finding->kind), finding->topic), activity), line),
+                              report->findings.count);
+    struct cs_finding_row *row = at >= report->findings.count ? CS_PUSH(report->findings) : &report->findings.items[at];
+
+    cs_join_finding(merge, row, diagnosis, finding, seat, identities);
     CS_EACH(config, finding->setup.configs)
         if (identities && identities[*config] &&
             cs_map_insert(&merge->finding_configs, cs_mix(identities[*config], at)))
@@ -231,26 +240,6 @@ static bool keep_common_wait(const struct cs_merge *merge, struct cs_finding_row
     return true;
 }
 
-static bool has_a_rank(const struct cs_finding_row *row)
-{
-    CS_EACH(sufferer, row->sufferers)
-        if (sufferer->rank != CS_NO_RANK)
-            return true;
-    return false;
-}
-
-/* A process that ran nothing speaks for the run only if none got further, or if it is a rank whose CUDA failed. */
-static bool is_moot(const struct cs_merge *merge, const struct cs_finding_row *row)
-{
-    if (row->kind != CS_NO_GPU_WORK)
-        return false;
-    if (merge->report->ending.hidden.count && row->topic != CS_TOPIC_FAILED)
-        return true;
-    if (merge->use == CS_MAY_HAVE_WORKED)
-        return row->topic != CS_TOPIC_FAILED || !has_a_rank(row);
-    return merge->use == CS_CALLED_CUDA && row->topic == CS_TOPIC_UNTOUCHED;
-}
-
 static void give_id(struct cs_report *report, struct cs_finding_row *row, struct cs_map *taken)
 {
     char *place = cs_site_words(&row->place.site, false), *id = cs_copy(row->kind_name);
@@ -274,7 +263,7 @@ void cs_finish_findings(struct cs_merge *merge)
     size_t kept = 0;
 
     CS_EACH(row, report->findings) {
-        if (is_moot(merge, row) || (row->kind == CS_COMMUNICATION && !keep_common_wait(merge, row))) {
+        if (row->kind == CS_COMMUNICATION && !keep_common_wait(merge, row)) {
             cs_finding_row_free(row);
             continue;
         }

@@ -136,7 +136,6 @@ void cs_merge_add(struct cs_merge *merge, const struct cs_diagnosis *diagnosis, 
     uint64_t *identities = add_configs(merge, model);
 
     merge->is_under_warm |= model->is_under_warm;
-    merge->use = MAX(merge->use, model->use);
     process->has_warmup = warm_ns;
     process->warmup_end_ns = cs_excess(warm_ns, start_ns);
     cs_add_host_pictures(merge->report, process, model);
@@ -147,6 +146,7 @@ void cs_merge_add(struct cs_merge *merge, const struct cs_diagnosis *diagnosis, 
     struct cs_seat seat = cs_book_process(&merge->book, diagnosis);
     process->seat_part = seat.part;
     cs_add_findings(merge, diagnosis, seat, identities);
+    cs_add_gpu_use(merge, diagnosis, seat, identities);
     cs_add_cold_events(merge->report, model, warm_ns);
     cs_add_regions(merge->report, &merge->regions, model);
     free(identities);
@@ -204,7 +204,7 @@ void cs_merge_finish(struct cs_merge *merge)
 
     report->has_accounts = true;
     cs_endings_finish(&merge->endings, report);
-    report->ran_nothing = merge->use != CS_MAY_HAVE_WORKED && !report->ending.hidden.count;
+    cs_say_if_nothing_ran(merge);
     cs_finish_findings(merge);
     drop_outdated_notes(report);
     cs_find_slowest(report);

@@ -18,6 +18,7 @@ struct cs_merge {
     struct cs_endings endings;
     bool is_under_warm;
     enum cs_gpu_use use; /* of the process that got furthest */
+    struct cs_finding_row why_nothing_ran;
 };
 
 /* warmup_ns is where the warm-up ends after the process's start, or 0 to take the program's own mark. */

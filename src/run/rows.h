@@ -28,7 +28,13 @@ void cs_keep_largest_cold_events(struct cs_report *report);
  * which only the host's time is taken. */
 void cs_add_findings(struct cs_merge *merge, const struct cs_diagnosis *diagnosis, struct cs_seat seat,
                      const uint64_t *identities);
+void cs_join_finding(struct cs_merge *merge, struct cs_finding_row *row, const struct cs_diagnosis *diagnosis,
+                     const struct cs_finding *finding, struct cs_seat seat, const uint64_t *identities);
 void cs_finish_findings(struct cs_merge *merge);
+
+void cs_add_gpu_use(struct cs_merge *merge, const struct cs_diagnosis *diagnosis, struct cs_seat seat,
+                    const uint64_t *identities);
+void cs_say_if_nothing_ran(struct cs_merge *merge);
 
 void cs_find_slowest(struct cs_report *report);
 void cs_suggest_warm_start(struct cs_report *report);

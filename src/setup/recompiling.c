@@ -87,24 +87,16 @@ static void judge_compilers(struct cs_host *host, uint64_t serving_ns)
     }
     CS_EACH(compile, host->compiles) {
         const struct compiles *place = CS_ROW_FOR(&index, cs_mix(compile->origin, compile->is_sequel), places);
-        bool is_of_a_start = serving_ns != UINT64_MAX && compile->when.start_ns < serving_ns;
-        compile->is_again = !compile->is_first && !is_of_a_start && comes_back(place, LEAST_RETURNS_SEEN);
+        compile->is_again = !compile->is_first && !cs_starts_a_server(compile->when, serving_ns) &&
+                            comes_back(place, LEAST_RETURNS_SEEN);
     }
     cs_join_compiles(host);
     free(places.items);
     cs_map_free(&index);
 }
 
-/* Where a compiler was seen at work, its loads and trial runs go with it, whatever they look like by themselves. */
 void cs_find_recompiling(struct cs_setup *setup, struct cs_host *host, uint64_t serving_ns)
 {
     judge_loads(setup);
     judge_compilers(host, serving_ns);
-    CS_EACH(span, setup->spans) {
-        const struct cs_compile *compile = cs_compile_at(host, span->when.start_ns);
-        if (compile && compile->is_again && span->recurrence != CS_UNIDENTIFIED)
-            span->recurrence = CS_RECOMPILED;
-        else if (compile && compile->is_first && span->recurrence != CS_UNIDENTIFIED)
-            span->recurrence = CS_ONCE;
-    }
 }

@@ -88,12 +88,17 @@ static void mark_rebuilds(struct cs_setup *setup)
     free(all);
 }
 
-/* All that a server sets up before it is ready is its start, however often it does the same. */
-static void excuse_start_of_server(struct cs_setup *setup, uint64_t serving_ns)
+/* The strongest evidence decides. All that a server sets up before it is ready is its start. A compiler that was seen
+ * at work shows what its loads and trial runs were for. Last comes what the calls look like by themselves. */
+static enum cs_recurrence judge(const struct cs_span *span, const struct cs_host *host, uint64_t serving_ns)
 {
-    CS_EACH(span, setup->spans)
-        if (serving_ns != UINT64_MAX && span->when.start_ns < serving_ns && span->recurrence != CS_UNIDENTIFIED)
-            span->recurrence = CS_ONCE;
+    const struct cs_compile *compile = cs_compile_at(host, span->when.start_ns);
+
+    if (span->recurrence == CS_UNIDENTIFIED)
+        return CS_UNIDENTIFIED;
+    if (cs_starts_a_server(span->when, serving_ns) || (compile && compile->is_first))
+        return CS_ONCE;
+    return compile && compile->is_again ? CS_RECOMPILED : span->recurrence;
 }
 
 void cs_find_recurrence(struct cs_setup *setup, struct cs_host *host, uint64_t serving_ns)
@@ -103,5 +108,6 @@ void cs_find_recurrence(struct cs_setup *setup, struct cs_host *host, uint64_t s
     mark_new_shapes(setup);
     mark_rebuilds(setup);
     cs_find_recompiling(setup, host, serving_ns);
-    excuse_start_of_server(setup, serving_ns);
+    CS_EACH(span, setup->spans)
+        span->recurrence = judge(span, host, serving_ns);
 }

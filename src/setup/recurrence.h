@@ -16,3 +16,8 @@ void cs_find_recurrence(struct cs_setup *setup, struct cs_host *host, uint64_t s
 
 /* For this folder's own files. */
 void cs_find_recompiling(struct cs_setup *setup, struct cs_host *host, uint64_t serving_ns);
+
+static inline bool cs_starts_a_server(struct cs_interval when, uint64_t serving_ns)
+{
+    return serving_ns != UINT64_MAX && when.start_ns < serving_ns;
+}

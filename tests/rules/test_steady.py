@@ -299,6 +299,51 @@ def test_a_growing_pool_is_no_churn(frees, expected, trace):
     assert problems(loop(trace, 200, step)) == expected
 
 
+def paid_once(document, topic):
+    return sum(row["cost_seconds"] for row in document["findings"] if row["id"].startswith(f"cold-start/{topic}"))
+
+
+def test_churn_too_small_to_tell_is_no_cold_start(trace):
+    def step(process):
+        process.call("cudaMalloc", "alloc", 400 * US, amount=MB, line=3).launch().wait(20 * MS)
+        process.call("cudaFree", "free", 50 * US, line=4)
+
+    document = loop(trace, 200, step)
+    assert (problems(document), paid_once(document, "allocation")) == ([], 0)
+
+
+def test_a_pool_that_frees_one_block_in_four_churns_with_half_and_grows_with_half(trace):
+    def step(process):
+        for _ in range(4):
+            process.call("cudaMalloc", "alloc", MS, amount=MB, line=3).launch().wait()
+        process.call("cudaFree", "free", 10 * US, line=4)
+
+    document = loop(trace, 200, step)
+    assert [saving(document, "allocation-churn"), paid_once(document, "allocation")] == pytest.approx([0.4, 0.4], 0.03)
+
+
+@pytest.mark.parametrize(("times", "expected"), [(2, []), (4, ["pageable-transfers"])])
+def test_a_model_that_comes_down_after_each_epoch_is_a_loop(times, expected, trace):
+    def epoch(process):
+        for _ in range(30):
+            process.launch().wait(MS)
+        for _ in range(60):
+            process.copy(DOWN, PAGEABLE, 4 * MB, MS)
+
+    assert problems(loop(trace, times, epoch)) == expected
+
+
+@pytest.mark.parametrize(("usual_ns", "stray_ns", "expected"), [(12 * US, 2 * MS, 0.32), (US // 2, MS, 0)])
+def test_a_query_is_judged_by_all_its_calls_and_not_by_its_strays(usual_ns, stray_ns, expected, trace):
+    def step(process):
+        for number in range(500):
+            process.call("cuMemGetInfo", "query", usual_ns if number else stray_ns, line=8).launch(ns=4 * US)
+
+    document = loop(trace, 40, step)
+    assert problems(document) == ["slow-query" if expected else "launch-bound"]
+    assert sum(row["saving_seconds"] for row in findings(document, "slow-query")) == pytest.approx(expected, rel=0.03)
+
+
 @pytest.mark.parametrize(("query_ns", "expected"), [(400 * US, ["slow-query"]), (1 * US, [])])
 def test_a_cheap_query_made_often_is_no_finding(query_ns, expected, trace):
     def step(process):
@@ -327,6 +372,13 @@ def test_a_run_that_ran_nothing_has_no_action_and_one_reason(trace):
     document = report(Process(pid=2).start_cuda().write(trace))
     assert [row["id"] for row in findings(document, "no-gpu-work")] == ["no-gpu-work/idle"]
     assert (document["actions"], len(findings(document, "cold-start"))) == ([], 1)
+
+
+@pytest.mark.parametrize("pid", [1, 3])
+def test_a_failure_to_start_cuda_is_the_reason_whichever_process_has_it(pid, trace):
+    Process(pid=2).start_cuda().write(trace)
+    document = report(Process(pid=pid).call("cudaGetDeviceCount", "query", MS, status=3).write(trace))
+    assert [row["id"] for row in findings(document, "no-gpu-work")] == ["no-gpu-work/failed"]
 
 
 def test_a_quiet_stretch_does_not_show_that_nothing_ran(trace):
