@@ -35,10 +35,9 @@ static void add_part(struct cs_tally *tally, const struct cs_entry *entry, size_
     tally->faults += entry->faults;
 }
 
-static enum cs_activity activity_of(const struct cs_model *model, const struct cs_entry *entry)
+static enum cs_activity activity_of(const struct cs_entry *entry)
 {
-    return entry->heading.account == CS_ACCOUNT_COPY ? cs_activity_around(&model->host, cs_key_of(model, entry))
-                                                     : entry->activity;
+    return entry->is_saving ? CS_FILE : entry->activity;
 }
 
 static uint64_t line_of(struct cs_model *model, const struct cs_query *query, const struct cs_entry *entry,
@@ -49,7 +48,7 @@ static uint64_t line_of(struct cs_model *model, const struct cs_query *query, co
     uint64_t line = query->by_module && site && site->module ? cs_mix_text(0, site->module) : (uintptr_t)site;
 
     line = query->by_serving ? cs_mix(line, entry->heading.is_serving) : line;
-    return query->by_activity ? cs_mix(line, activity_of(model, entry)) : line;
+    return query->by_activity ? cs_mix(line, activity_of(entry)) : line;
 }
 
 /* Waiting for the outside is no cost of the program's, and the rank that is waited for gets the finding. A process that
@@ -109,7 +108,7 @@ struct cs_lines cs_tally_lines(const struct cs_diagnosis *diagnosis, const struc
             line->key = &model->trace->keys.items[key];
         if (query->by_activity) {
             line->stood = line->stood ? line->stood : entry->stood;
-            line->activity = activity_of(model, entry);
+            line->activity = activity_of(entry);
         }
         add_part(line, entry, at, taken, query->by_activity);
     }
@@ -227,14 +226,6 @@ struct cs_finding *cs_claim(struct cs_diagnosis *diagnosis, enum cs_kind kind, s
                             uint64_t saving_ns)
 {
     return add_finding(diagnosis, kind, tally, saving_ns, 0);
-}
-
-bool cs_was_claimed(const struct cs_diagnosis *diagnosis, const struct cs_tally *tally)
-{
-    CS_EACH(part, tally->parts)
-        if (diagnosis->claimed_ns[part->entry] != part->start_ns)
-            return true;
-    return false;
 }
 
 struct cs_finding *cs_claim_alternative(struct cs_diagnosis *diagnosis, enum cs_kind kind, struct cs_tally *tally,

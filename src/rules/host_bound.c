@@ -3,10 +3,10 @@
 
 static uint64_t pausing(const struct cs_model *model, const struct cs_entry *entry, const void *unused)
 {
-    (void)unused;
-    if (cs_downloads_to_file(model, entry))
-        return CS_ALL_OF_IT;
-    return cs_in_loop(entry, CS_ACCOUNT_HOST) && cs_mean_piece_ns(entry) >= CS_LAUNCH_INTERVAL_NS ? CS_ALL_OF_IT : 0;
+    bool is_pause = cs_in_loop(entry, CS_ACCOUNT_HOST) && cs_mean_piece_ns(entry) >= CS_LAUNCH_INTERVAL_NS;
+
+    (void)model, (void)unused;
+    return is_pause || (entry->is_saving && entry->repeats) ? CS_ALL_OF_IT : 0;
 }
 
 /* A host that never waits for the GPU is what the loop waits for, though the GPU may work beside it for a while. */

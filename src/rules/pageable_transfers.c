@@ -7,8 +7,6 @@ static uint64_t staging(const struct cs_model *model, const struct cs_entry *ent
     bool is_large = cs_crosses_bus(key) && cs_size_bits(key) >= CS_LEAST_PAGEABLE_BITS;
 
     (void)unused;
-    if (cs_downloads_to_file(model, entry))
-        return 0;
     return cs_in_loop(entry, CS_ACCOUNT_COPY) && is_large && cs_key_memory(key) == CS_MEMORY_PAGEABLE ? CS_ALL_OF_IT
                                                                                                       : 0;
 }

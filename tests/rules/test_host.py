@@ -468,6 +468,18 @@ def test_a_checkpoints_own_copies_go_with_it(trace):
     assert (problems(document), on_host(document, "host-bound")) == (["host-bound"], near({("file", 5): 2.5}))
 
 
+def test_a_checkpoints_small_tensors_are_no_tiny_transfers(trace):
+    process, saving = warm(), (PACKAGES + "torch/serialization.py", "save")
+    for _ in range(10):
+        process.framework = "saving"
+        for _ in range(1000):
+            process.copy(DOWN, PAGEABLE, 64, MS // 50, line=5)
+        process.does(30 * MS, 5, saving)
+        process.framework = "torch"
+        loop(process, 5, lambda each, _: each)
+    assert problems(report(process.write(trace))) == ["host-bound"]
+
+
 def test_a_loaders_workers_show_their_hottest_lines(trace):
     process = warm()
     for pid, line in enumerate([7, 7, 7, 8], 200):

@@ -52,6 +52,15 @@ def test_the_search_is_said_to_be_worth_keeping_only_for_steady_shapes(trace, si
     assert any("before you turn it off" in fix for fix in fixes) == is_defended
 
 
+def test_new_shapes_that_cost_too_little_to_be_churn_are_still_first_uses(trace):
+    process = Process().start_cuda()
+    for size in range(100, 111):
+        step(process, conv(size)).launch().wait(2000 * MS)
+    document = report(process.write(trace))
+    first_uses = [row for row in findings(document, "cold-start") if row["id"] != "cold-start/cuda"]
+    assert (problems(document), sum(row["cost_seconds"] for row in first_uses)) == ([], pytest.approx(0.55, rel=0.02))
+
+
 def test_shapes_that_died_out(trace):
     process = Process().start_cuda()
     for size in range(100, 120):
