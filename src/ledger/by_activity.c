@@ -430,14 +430,6 @@ static void find_moments(struct cs_keeper *keeper, const struct cs_scanned *scan
     free(ids);
 }
 
-static bool is_saving(const struct cs_host *host, const struct cs_entry *entry)
-{
-    const struct cs_key *key = &host->trace->keys.items[entry->heading.key];
-
-    return entry->heading.account == CS_ACCOUNT_COPY && !entry->heading.setup &&
-           cs_key_direction(key) == CS_DEVICE_TO_HOST && cs_activity_around(host, key) == CS_FILE;
-}
-
 void cs_divide_by_activity(struct cs_keeper *keeper, const struct cs_scanned *scanned)
 {
     struct divider *divider = cs_alloc(1, sizeof *divider);
@@ -447,7 +439,6 @@ void cs_divide_by_activity(struct cs_keeper *keeper, const struct cs_scanned *sc
     divider->book = &keeper->book;
     CS_EACH(entry, keeper->book.entries) {
         entry->activity = entry->heading.account == CS_ACCOUNT_HOST ? CS_UNSAMPLED : CS_NO_ACTIVITY;
-        entry->is_saving = is_saving(host, entry);
         entry->episodes = entry->count;
     }
     if (host->ticks) {

@@ -26,48 +26,6 @@ static uint64_t count_like(const struct cs_setup *setup, const struct cs_map *pa
     return count;
 }
 
-/* Of those whose bytes are not known to have crossed before. */
-static bool is_large_copy(const struct cs_key *key)
-{
-    return cs_crosses_bus(key) && cs_size_bits(key) > CS_TINY_COPY_BITS &&
-           !(key->flags & (CS_KEY_REPEATED | CS_KEY_RETURNED));
-}
-
-struct interleaved {
-    CS_VECTOR(const struct cs_cell *) cells; /* of the copies that ever followed work */
-};
-
-static bool has_work_between(const struct interleaved *copies, struct cs_interval when, uint64_t least)
-{
-    uint64_t after_work = 0;
-
-    for (size_t i = 0; i < copies->cells.count && after_work < least; i++) {
-        const struct cs_cell *cell = copies->cells.items[i];
-        after_work += cell->when.start_ns < when.end_ns && cell->when.end_ns > when.start_ns ? cell->after_work : 0;
-    }
-    return after_work >= least;
-}
-
-/* A model's tensors cross one after another, which is one transfer. A loop's copies have work between them. A few
- * models may go up in turn, but what comes down a few times is the same one, after each epoch. */
-static void unmark_bulk_copies(struct cs_keeper *keeper)
-{
-    const struct cs_cell *cells = keeper->ledger->cells;
-    struct interleaved copies = {0};
-
-    for (size_t i = 0; i < keeper->trace->keys.count; i++)
-        if (cells[i].after_work)
-            *CS_PUSH(copies.cells) = &cells[i];
-    CS_EACH(entry, keeper->book.entries) {
-        const struct cs_key *key = &keeper->trace->keys.items[entry->heading.key];
-        if (cs_in_loop(entry, CS_ACCOUNT_COPY) && is_large_copy(key))
-            entry->repeats =
-                has_work_between(&copies, cells[entry->heading.key].when,
-                                 cs_key_direction(key) == CS_HOST_TO_DEVICE ? CS_LEAST_CALLS : CS_LEAST_PAUSES);
-    }
-    free(copies.cells.items);
-}
-
 void cs_mark_loops(struct cs_keeper *keeper, const struct cs_setup *setup)
 {
     const struct cs_survey *survey = keeper->survey;
@@ -90,5 +48,4 @@ void cs_mark_loops(struct cs_keeper *keeper, const struct cs_setup *setup)
             entry->repeats = count >= CS_LEAST_CALLS && survey->keys[heading->key].last_ns >= lasting_ns;
     }
     cs_map_free(&pauses);
-    unmark_bulk_copies(keeper);
 }

@@ -228,6 +228,14 @@ struct cs_finding *cs_claim(struct cs_diagnosis *diagnosis, enum cs_kind kind, s
     return add_finding(diagnosis, kind, tally, saving_ns, 0);
 }
 
+bool cs_was_claimed(const struct cs_diagnosis *diagnosis, const struct cs_tally *tally)
+{
+    CS_EACH(part, tally->parts)
+        if (diagnosis->claimed_ns[part->entry] != part->start_ns)
+            return true;
+    return false;
+}
+
 struct cs_finding *cs_claim_alternative(struct cs_diagnosis *diagnosis, enum cs_kind kind, struct cs_tally *tally,
                                         uint64_t saving_ns)
 {

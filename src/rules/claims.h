@@ -56,6 +56,9 @@ struct cs_finding *cs_claim(struct cs_diagnosis *diagnosis, enum cs_kind kind, s
 /* The same for the finding's second claim, which must be of other entries. */
 void cs_claim_beside(struct cs_diagnosis *diagnosis, struct cs_finding *finding, struct cs_tally *tally);
 
+/* Whether some of its time has been claimed since it was made. */
+bool cs_was_claimed(const struct cs_diagnosis *diagnosis, const struct cs_tally *tally);
+
 /* For one rule's two fixes of the same seconds: a second finding, whose tally was made before the last one claimed. */
 struct cs_finding *cs_claim_alternative(struct cs_diagnosis *diagnosis, enum cs_kind kind, struct cs_tally *tally,
                                         uint64_t saving_ns);

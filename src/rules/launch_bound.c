@@ -11,7 +11,7 @@
 
 static bool is_starved(const struct cs_entry *entry, unsigned length_class)
 {
-    return !entry->heading.setup && entry->repeats && entry->heading.length_class == length_class &&
+    return cs_in_loop(entry, entry->heading.account) && entry->heading.length_class == length_class &&
            2 * cs_idle_ns(entry) >= entry->ns;
 }
 
@@ -130,7 +130,7 @@ static bool is_outweighed(const struct cs_diagnosis *diagnosis, const struct cs_
     return others_ns > own_ns;
 }
 
-static bool claim_launches(struct cs_diagnosis *diagnosis)
+static void claim_launches(struct cs_diagnosis *diagnosis)
 {
     struct cs_tally work = cs_tally(diagnosis, &(struct cs_query){.measure = launching});
     struct cs_tally lines = cs_tally(diagnosis, &(struct cs_query){.measure = feeding});
@@ -140,10 +140,9 @@ static bool claim_launches(struct cs_diagnosis *diagnosis)
     uint64_t saving_ns = MIN(idle_ns + least_kernels_ns, cs_whole((1 - CS_LEAST_LEFT_BY_BATCHING) * (double)cost_ns));
     bool is_rapid = work.count >= CS_LEAST_LAUNCHES &&
                     (cost_ns / work.count <= CS_LAUNCH_INTERVAL_NS || diagnosis->model->host.dispatches);
-    bool is_bound = is_rapid && !is_outweighed(diagnosis, &work, &rest) &&
-                    cs_matters(diagnosis->model, lines.key ? &lines : &work, saving_ns, CS_BOUND_SHARE);
 
-    if (is_bound) {
+    if (is_rapid && !is_outweighed(diagnosis, &work, &rest) &&
+        cs_matters(diagnosis->model, lines.key ? &lines : &work, saving_ns, CS_BOUND_SHARE)) {
         struct cs_finding *finding = cs_claim(diagnosis, CS_LAUNCH_BOUND, &work, saving_ns);
         cs_claim_beside(diagnosis, finding, &rest);
         finding->key = lines.key;
@@ -151,7 +150,6 @@ static bool claim_launches(struct cs_diagnosis *diagnosis)
     cs_tally_free(&work);
     cs_tally_free(&rest);
     cs_tally_free(&lines);
-    return is_bound;
 }
 
 void cs_find_launch_bound(struct cs_diagnosis *diagnosis)
@@ -159,12 +157,13 @@ void cs_find_launch_bound(struct cs_diagnosis *diagnosis)
     struct cs_tally copies = cs_tally(diagnosis, &(struct cs_query){.measure = copying, .least_count = CS_LEAST_CALLS});
     struct cs_tally loop = cs_tally(diagnosis, &(struct cs_query){.measure = looping, .least_count = CS_LEAST_CALLS});
     uint64_t saving_ns = cs_unhidden_ns(&copies) + cs_unhidden_ns(&loop);
-    bool is_one_habit = claim_launches(diagnosis);
-    double share = is_one_habit ? CS_TINY_SHARE_IF_SHARED : CS_LARGE_SHARE;
 
+    claim_launches(diagnosis);
+    bool is_one_habit = cs_was_claimed(diagnosis, &copies), overlaps = is_one_habit || cs_was_claimed(diagnosis, &loop);
+    double share = is_one_habit ? CS_TINY_SHARE_IF_SHARED : CS_LARGE_SHARE;
     if (copies.count >= CS_LEAST_TINY_COPIES && cs_matters(diagnosis->model, &copies, cs_unhidden_ns(&copies), share)) {
         struct cs_finding *finding =
-            (is_one_habit ? cs_claim_alternative : cs_claim)(diagnosis, CS_TINY_TRANSFERS, &copies, saving_ns);
+            (overlaps ? cs_claim_alternative : cs_claim)(diagnosis, CS_TINY_TRANSFERS, &copies, saving_ns);
         cs_claim_beside(diagnosis, finding, &loop);
     }
     cs_tally_free(&copies);

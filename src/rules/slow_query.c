@@ -1,12 +1,9 @@
 /* A query in a loop takes real time. */
 #include "rules/rule.h"
 
-/* It is judged by all its calls, since the thread is put off the processor in a few of any kind. */
 static uint64_t asking(const struct cs_model *model, const struct cs_entry *entry, const void *unused)
 {
-    const struct cs_key *key = cs_key_of(model, entry);
-    const struct cs_cell *cell = cs_cell_of(model, key);
-    bool is_slow = key->role == CS_ROLE_QUERY && cs_ratio(cell->total_ns, cell->calls) >= CS_LEAST_QUERY_NS;
+    bool is_slow = cs_key_of(model, entry)->role == CS_ROLE_QUERY && cs_mean_piece_ns(entry) >= CS_LEAST_QUERY_NS;
 
     (void)unused;
     return cs_in_loop(entry, CS_ACCOUNT_QUERY) && is_slow ? CS_ALL_OF_IT : 0;

@@ -14,6 +14,7 @@ from madeup_samples import DYNAMO, IMPORTING, INDUCTOR, LOADER, PACKAGES, STANDA
 
 WAITING = (STANDARD + "threading.py", "wait")
 DATALOADER = LOADER[0]
+SAVES = (PACKAGES + "torch/serialization.py", "save")
 
 
 def warm(**options):
@@ -455,13 +456,22 @@ def test_the_advice_suits_what_the_host_did(trace, frames, says, never):
     assert never not in fix
 
 
+def test_two_checkpoints_of_many_tensors_keep_their_copies(trace):
+    process = warm()
+    for _ in range(2):
+        process.framework = "saving"
+        for _ in range(100):
+            process.copy(DOWN, PAGEABLE, 1 << 26, 10 * MS, line=5).does(5 * MS, 5, SAVES)
+        process.framework = "torch"
+        loop(process, 100, lambda each, _: each)
+    assert on_host(report(process.write(trace)), "host-bound") == near({("file", 5): 3})
+
+
 def test_a_checkpoints_own_copies_go_with_it(trace):
     process = warm()
     for _ in range(10):
         process.framework = "saving"
-        process.copy(DOWN, PAGEABLE, 1 << 30, 150 * MS, line=5).does(
-            100 * MS, 5, (PACKAGES + "torch/serialization.py", "save")
-        )
+        process.copy(DOWN, PAGEABLE, 1 << 30, 150 * MS, line=5).does(100 * MS, 5, SAVES)
         process.framework = "torch"
         loop(process, 5, lambda each, _: each)
     document = report(process.write(trace))
@@ -469,15 +479,27 @@ def test_a_checkpoints_own_copies_go_with_it(trace):
 
 
 def test_a_checkpoints_small_tensors_are_no_tiny_transfers(trace):
-    process, saving = warm(), (PACKAGES + "torch/serialization.py", "save")
+    process = warm()
     for _ in range(10):
         process.framework = "saving"
         for _ in range(1000):
             process.copy(DOWN, PAGEABLE, 64, MS // 50, line=5)
-        process.does(30 * MS, 5, saving)
+        process.does(30 * MS, 5, SAVES)
         process.framework = "torch"
         loop(process, 5, lambda each, _: each)
     assert problems(report(process.write(trace))) == ["host-bound"]
+
+
+def test_batching_does_not_win_a_checkpoints_copies(trace):
+    process = warm()
+    for _ in range(20):
+        for _ in range(3000):
+            process.host(MS // 200).launch()
+        process.wait().framework = "saving"
+        for _ in range(1000):
+            process.copy(DOWN, PAGEABLE, 64, MS // 50, line=5)
+        process.framework = "torch"
+    assert only(report(process.launch().wait().write(trace)), "launch-bound")["cost_seconds"] == near(0.54)
 
 
 def test_a_loaders_workers_show_their_hottest_lines(trace):

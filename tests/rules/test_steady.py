@@ -333,15 +333,40 @@ def test_a_model_that_comes_down_after_each_epoch_is_a_loop(times, expected, tra
     assert problems(loop(trace, times, epoch)) == expected
 
 
-@pytest.mark.parametrize(("usual_ns", "stray_ns", "expected"), [(12 * US, 2 * MS, 0.32), (US // 2, MS, 0)])
-def test_a_query_is_judged_by_all_its_calls_and_not_by_its_strays(usual_ns, stray_ns, expected, trace):
+def test_a_few_very_slow_calls_of_a_query_do_not_hide_its_others(trace):
     def step(process):
         for number in range(500):
-            process.call("cuMemGetInfo", "query", usual_ns if number else stray_ns, line=8).launch(ns=4 * US)
+            process.call("cuMemGetInfo", "query", 12 * US if number else 2 * MS, line=8).launch(ns=4 * US)
 
     document = loop(trace, 40, step)
-    assert problems(document) == ["slow-query" if expected else "launch-bound"]
-    assert sum(row["saving_seconds"] for row in findings(document, "slow-query")) == pytest.approx(expected, rel=0.03)
+    assert (problems(document), saving(document, "slow-query")) == (["slow-query"], pytest.approx(0.32, rel=0.03))
+
+
+def test_a_line_that_copies_on_a_new_stream_in_each_step_is_one_loop(trace):
+    streams = iter(range(1, 201))
+    document = loop(trace, 200, lambda p: p.copy(UP, PAGEABLE, 64 * MB, 10 * MS, stream=next(streams)).launch().wait())
+    assert (problems(document), paid_once(document, "upload")) == (["pageable-transfers"], 0)
+
+
+def test_a_small_table_that_goes_up_again_is_to_be_kept_and_not_batched(trace):
+    document = loop(
+        trace, 2000, lambda p: p.copy(UP, PAGEABLE, 512, 30 * US, flags=["repeated"]).launch().wait(MS // 4)
+    )
+    assert problems(document) == ["repeated-upload"]
+
+
+def test_tiny_copies_in_another_loop_than_the_launches_have_their_own_action(trace):
+    process = Process().start_cuda().launch(ns=5 * MS).wait()
+    for _ in range(40_000):
+        process.host(10 * US).launch()
+    process.wait()
+    for number in range(8000):
+        process.copy(UP, PAGEABLE, 64, 20 * US, line=50)
+        if number % 20 == 0:
+            process.launch("big", line=51).host(300 * US)
+    document = report(process.write(trace))
+    assert [row["overlaps"] for row in document["findings"] if row["kind"] != "cold-start"] == [[], []]
+    assert ["tiny-transfers@train.py:50"] in [action["findings"] for action in document["actions"]]
 
 
 @pytest.mark.parametrize(("query_ns", "expected"), [(400 * US, ["slow-query"]), (1 * US, [])])
