@@ -72,10 +72,11 @@ static char *explain(const struct cs_brief *brief, const struct cs_cache *cache)
 
 static struct cs_spared spared_of(struct cs_model *model, const struct cs_finding *finding)
 {
+    bool is_paid_once = finding->kind == CS_COLD_START || finding->kind == CS_PTX_JIT;
     struct cs_spared spared = {0};
 
-    if (finding->kind == CS_COLD_START || finding->kind == CS_PTX_JIT)
-        CS_EACH(part, finding->claimed.parts)
+    CS_EACH(part, finding->claimed.parts)
+        if (is_paid_once || cs_fills_drivers_cache(model, cs_entry_of(model, part)))
             cs_add_spared(&spared, model, cs_entry_of(model, part), part->ns);
     return spared;
 }

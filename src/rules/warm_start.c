@@ -6,6 +6,9 @@
 /* Of the kernel's time while pages arrive from the disk. The rest copies or maps them, as a warm start must too. */
 #define FILLING_SHARE 0.5
 
+/* NVRTC reads the source and its headers before it can ask the driver's cache. That takes 35 to 60 ms. */
+#define CACHED_NVRTC_NS (45 * CS_MS)
+
 struct sparing {
     struct cs_spared *spared;
     struct cs_model *model;
@@ -85,15 +88,24 @@ static void add_setup(struct cs_spared *spared, const struct cs_model *model, co
 
     if (cause == CS_CAUSE_DISK)
         spared->gain.reading_ns += ns;
+    else if (cache == &cs_drivers_cache && cause == CS_CAUSE_COMPILE)
+        add_cache(spared, cache, cs_excess(ns, cs_group_of(model, entry)->count * CACHED_NVRTC_NS));
     else if (cache)
         add_cache(spared, cache, ns);
     else if (would_be_done_early(cause) && cs_group_of(model, entry)->recurrence == CS_ONCE)
         spared->gain.starting_ns += ns;
 }
 
-static bool is_of_start(const struct cs_entry *entry)
+bool cs_fills_drivers_cache(const struct cs_model *model, const struct cs_entry *entry)
 {
-    bool is_paid_once = entry->heading.phase <= CS_START_UP || (entry->heading.phase == CS_STEADY && !entry->repeats);
+    return cs_recurrence_of(&model->groups, entry) == CS_NEW_SHAPE && entry->heading.cause == CS_CAUSE_COMPILE &&
+           cache_for(model, entry) == &cs_drivers_cache;
+}
+
+static bool is_of_start(const struct cs_model *model, const struct cs_entry *entry)
+{
+    bool is_paid_once = entry->heading.phase <= CS_START_UP || (entry->heading.phase == CS_STEADY && !entry->repeats) ||
+                        cs_fills_drivers_cache(model, entry);
 
     return is_paid_once && entry->heading.standing == CS_ON_PATH && entry->activity != CS_IDLE &&
            entry->heading.account != CS_ACCOUNT_RECORDER;
@@ -116,7 +128,7 @@ void cs_predict_warm_start(struct cs_warm_gain *sum, struct cs_model *model)
     uint64_t lead_ns = 0;
 
     CS_EACH(entry, model->ledger.book.entries) {
-        if (!is_of_start(entry))
+        if (!is_of_start(model, entry))
             continue;
         cs_add_spared(&spared, model, entry, entry->ns);
         lead_ns += entry->heading.phase == CS_BEFORE_CUDA ? entry->ns : 0;

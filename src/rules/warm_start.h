@@ -1,4 +1,4 @@
-/* What `coldspot warm` would take off a start like this one. The cold-start findings already claim these seconds. */
+/* What `coldspot warm` would take off a start like this one. Findings already claim these seconds. */
 #pragma once
 
 #include "model/model.h"
@@ -32,3 +32,6 @@ static inline uint64_t cs_warm_gain_ns(const struct cs_warm_gain *gain)
 {
     return gain->reading_ns + gain->compiling_ns;
 }
+
+/* Whether a new shape made NVRTC compile what the driver's cache then holds for any later start with that shape. */
+bool cs_fills_drivers_cache(const struct cs_model *model, const struct cs_entry *entry);

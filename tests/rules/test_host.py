@@ -499,7 +499,8 @@ def test_batching_does_not_win_a_checkpoints_copies(trace):
         for _ in range(1000):
             process.copy(DOWN, PAGEABLE, 64, MS // 50, line=5)
         process.framework = "torch"
-    assert only(report(process.launch().wait().write(trace)), "launch-bound")["cost_seconds"] == near(0.54)
+    (launches,) = findings(report(process.launch().wait().write(trace)), "launch-bound")
+    assert launches["cost_seconds"] == near(0.54)
 
 
 def test_a_loaders_workers_show_their_hottest_lines(trace):

@@ -186,6 +186,19 @@ def test_ptx_jit_names_what_to_change(facts, says, trace):
     assert says in only(process, trace, "ptx-jit")["fix"]
 
 
+@pytest.mark.parametrize(("cache", "kept"), [("new", 1.2), ("present", 0), ("off", 0)])
+def test_a_full_cache_would_spare_new_shapes_what_nvrtc_takes_beyond_a_hit(cache, kept, trace):
+    """One shape in five compiles for 400 ms. Each of the others finds the same source in the cache, in 45 ms."""
+    process = Process(framework="torch", facts={"jit-cache": cache}).start_cuda()
+    for length in range(130, 145):
+        problem, ns = f"attention fwd bf16 q=4x8x{length}x64 k=4x8x{length}x64", (445 if length % 5 == 4 else 45) * MS
+        nested = [("nvrtcCompileProgram", "compile", ns)]
+        process.call("cudnnBackendFinalize", "plan", ns + US, problem, flags=["builds"], line=40, nested=nested)
+        steady(process.execute(problem), 20)
+    notes = {note["topic"]: note["saving_seconds"] for note in report(process.write(trace))["notes"]}
+    assert notes.get("warm", 0) == pytest.approx(kept, abs=0.01)
+
+
 def test_eager_loading_is_turned_off_by_name(trace):
     """Before CUDA 12.2 it is the default, so unsetting the variable would do nothing."""
     process = Process(facts={"env.CUDA_MODULE_LOADING": "EAGER"}).start_cuda().launch()

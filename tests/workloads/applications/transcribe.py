@@ -28,4 +28,6 @@ audio = torch.sin(torch.linspace(0, 100, 2 * whisper.audio.SAMPLE_RATE) ** 2)
 settings = {"language": "en", "temperature": 0, "sample_len": 16, "without_timestamps": True}
 heard = model.transcribe(audio, word_timestamps=True, no_speech_threshold=None, **settings)
 now = time.time()
-print(f"ready={now} first={now - began:.3f} result={zlib.crc32(repr(heard['segments']).encode())}")
+# The probabilities are left out: they differ in their fifth digit from one run to the next.
+words = [(word["word"], word["start"], word["end"]) for segment in heard["segments"] for word in segment["words"]]
+print(f"ready={now} first={now - began:.3f} result={zlib.crc32(repr(words).encode())}")
