@@ -6,6 +6,10 @@
 #define ENOUGH_STAGES 12U
 #define LONG_STAGE (POINTS / 4)
 
+/* Where that leaves few stages, one that takes this long is cut again, whatever its share. */
+#define FEW_STAGES 9U
+#define SLOW_STAGE_NS (3 * CS_SECOND)
+
 struct pieces {
     CS_VECTOR(struct piece) all;
 };
@@ -123,24 +127,42 @@ static struct pieces cut(struct cutter *cutter, struct piece piece, size_t most)
     return (struct pieces){0};
 }
 
-static bool is_worth_cutting(const struct cutter *cutter, const struct piece *piece)
+/* How much a cut of the piece is wanted; 0 for not at all. */
+static unsigned urgency_of(const struct cutter *cutter, const struct piece *piece, size_t stages)
 {
-    return !piece->is_whole && length_of(piece) >= (cs_kind_of(cutter, piece) ? LONG_STAGE : 2 * LEAST_POINTS);
+    enum { NONE, LATER, FIRST };
+
+    if (piece->is_whole || length_of(piece) < 2 * LEAST_POINTS)
+        return NONE;
+    enum cs_activity kind = cs_kind_of(cutter, piece);
+    if (!piece->is_part_of_short && (!kind || length_of(piece) >= LONG_STAGE))
+        return FIRST;
+    uint64_t ns = cutter->points[piece->end - 1].time_ns - cutter->points[piece->first].time_ns;
+    return stages <= FEW_STAGES && kind != CS_IMPORT && ns >= SLOW_STAGE_NS ? LATER : NONE;
 }
 
 /* A cut near the top says more than one far down. Of equals, the longest comes first. */
+static bool comes_before(const struct piece *a, const struct piece *b)
+{
+    return a->cuts != b->cuts ? a->cuts < b->cuts : length_of(a) > length_of(b);
+}
+
 static struct piece *next_to_cut(const struct cutter *cutter, const struct pieces *pieces)
 {
     struct piece *best = NULL;
+    unsigned most = 0;
 
-    CS_EACH(piece, pieces->all)
-        if (is_worth_cutting(cutter, piece) &&
-            (!best || (piece->cuts != best->cuts ? piece->cuts < best->cuts : length_of(piece) > length_of(best))))
+    CS_EACH(piece, pieces->all) {
+        unsigned urgency = urgency_of(cutter, piece, pieces->all.count);
+        if (urgency > most || (best && urgency == most && comes_before(piece, best))) {
             best = piece;
+            most = urgency;
+        }
+    }
     return best;
 }
 
-/* A short stage is cut only once, so that its parts all carry its name. */
+/* A short stage is at first cut only once, so that its parts all carry its name. */
 static void cut_all(struct cutter *cutter, struct pieces *pieces, size_t most)
 {
     for (struct piece *whole; pieces->all.count < MIN(most, ENOUGH_STAGES) && (whole = next_to_cut(cutter, pieces));) {
@@ -150,7 +172,8 @@ static void cut_all(struct cutter *cutter, struct pieces *pieces, size_t most)
         CS_EACH(part, parts.all) {
             part->above =
                 above && frame_at(cutter, above)->depth <= part->depth - !part->is_rest ? above : whole->above;
-            part->is_whole |= above && part->above == above && length_of(whole) < LONG_STAGE;
+            part->outer = part->above == whole->above ? whole->outer : whole->above;
+            part->is_part_of_short = above && part->above == above && length_of(whole) < LONG_STAGE;
         }
         CS_EACH(piece, pieces->all) {
             if (piece != whole || !parts.all.count)

@@ -10,6 +10,7 @@ struct cs_stage {
     uint32_t process;
     uint32_t frame;            /* of the function that names it, or of the module that is imported; or 0 */
     uint32_t above;            /* of the function that it is a part of, or 0 */
+    uint32_t outer;            /* of the function that this in turn was cut from, or 0 */
     uint32_t call;             /* the frame whose line led there, or 0 */
     enum cs_activity activity; /* of most of it, where frames or a sleep show one */
     bool has_no_frames;

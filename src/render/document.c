@@ -428,7 +428,7 @@ static json_t *region_object(const struct cs_region_row *region)
 static json_t *with_stretches(json_t *object, const struct cs_report *report)
 {
     json_t *way = ROWS(stage, report->stages,
-                       OBJECT({"name", text(stage->name)}, {"pid", count(stage->pid)},
+                       OBJECT({"name", text(stage->name)}, {"within", text(stage->within)}, {"pid", count(stage->pid)},
                               {"start_seconds", seconds(stage->start_ns)}, {"seconds", seconds(stage->ns)},
                               {"site", site_object(&stage->site)}));
     json_t *timeline = ROWS(lane, report->lanes, lane_object(lane));

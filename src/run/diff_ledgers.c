@@ -41,30 +41,37 @@ static char *part_of(const char *name)
     return cs_format("%.*s", (int)(deed ? (size_t)(deed - part) : strlen(part)), part);
 }
 
-static bool is_cut_in(const struct cs_report *report, const char *whole)
+static bool is_cut_from(const struct cs_stage_row *stage, const char *whole)
 {
-    CS_EACH(stage, report->stages)
-        if (cs_starts_with(stage->name, whole) && cs_starts_with(stage->name + strlen(whole), CS_STAGE_JOINT))
-            return true;
-    return false;
+    return (stage->within && !strcmp(stage->within, whole)) ||
+           (cs_starts_with(stage->name, whole) && cs_starts_with(stage->name + strlen(whole), CS_STAGE_JOINT));
+}
+
+static bool is_left_whole(const struct cs_report *report, const char *whole)
+{
+    bool is_stage = false, is_cut = false;
+
+    CS_EACH(stage, report->stages) {
+        char *part = part_of(stage->name);
+        is_stage |= !strcmp(part, whole);
+        is_cut |= is_cut_from(stage, whole);
+        free(part);
+    }
+    return is_stage && !is_cut;
 }
 
 /* One run may have cut a function that the other left whole. Then the whole is what can be compared. */
-static char *name_in_common(const char *name, const struct cs_report *other)
+static char *name_in_common(const struct cs_stage_row *stage, const struct cs_report *other)
 {
-    const char *joint = strstr(name, CS_STAGE_JOINT);
-    char *whole = joint ? cs_format("%.*s", (int)(joint - name), name) : NULL;
-    bool has_whole = false;
+    const char *joint = strstr(stage->name, CS_STAGE_JOINT);
 
-    CS_EACH(stage, other->stages) {
-        char *theirs = part_of(stage->name);
-        has_whole |= whole && !strcmp(theirs, whole);
-        free(theirs);
-    }
-    if (has_whole && !is_cut_in(other, whole))
+    if (stage->within && is_left_whole(other, stage->within))
+        return cs_copy(stage->within);
+    char *whole = joint ? cs_format("%.*s", (int)(joint - stage->name), stage->name) : NULL;
+    if (whole && is_left_whole(other, whole))
         return whole;
     free(whole);
-    return part_of(name);
+    return part_of(stage->name);
 }
 
 /* A short stage that only one run has may lie within a neighbour in the other. */
@@ -82,7 +89,7 @@ static void diff_stages(struct cs_diff *diff)
 
     for (size_t side = 0; side < CS_COUNT(reports); side++)
         CS_EACH(stage, reports[side]->stages) {
-            char *name = name_in_common(stage->name, reports[!side]);
+            char *name = name_in_common(stage, reports[!side]);
             struct cs_stage_change *change = CS_ROW_FOR(&index, cs_mix_text(0, name), diff->stages);
             free(change->name);
             change->name = name;

@@ -96,8 +96,9 @@ static void read_book(struct cs_report *report, const json_t *document)
         if (read_row(&read, row))
             *CS_PUSH(report->book) = read;
     CS_EACH_ROW(row, json_object_get(document, "stages"))
-        *CS_PUSH(report->stages) =
-            (struct cs_stage_row){.name = text_or_empty(report, row, "name"), .ns = ns_of(row, "seconds")};
+        *CS_PUSH(report->stages) = (struct cs_stage_row){.name = text_or_empty(report, row, "name"),
+                                                         .within = text_of(report, row, "within"),
+                                                         .ns = ns_of(row, "seconds")};
 }
 
 static void read_process(struct cs_report *report, const json_t *document, const json_t *row)

@@ -117,6 +117,9 @@ static void add_sampled_stages(const struct cs_run_book *book, struct cs_report 
             is_first_of_process &= earlier->process != stage->process;
         add_stage(report, samples->processes.items[stage->process].pid,
                   name_stage(samples, stage, is_first_of_process, !before), stage->when.end_ns + to_run_ns);
+        if (report->stages.count > before && stage->outer)
+            report->stages.items[before].within =
+                cs_keep(report, cs_sampled_text(samples, samples->frames.items[stage->outer].function));
         if (report->stages.count > before && stage->call)
             report->stages.items[before].site = (struct cs_site_row){
                 .file = cs_keep(report, cs_sampled_text(samples, call->place)),

@@ -121,6 +121,21 @@ def test_diff_compares_a_function_whole_where_only_one_run_cut_it(tmp_path):
     ]
 
 
+@pytest.mark.parametrize("is_saved", [False, True])
+def test_diff_compares_a_function_whole_where_one_run_cut_it_twice(tmp_path, is_saved):
+    first, read = (2 * SECOND, app("configure")), (app("load", 2), app("read", 4))
+    parts = (2 * SECOND, *read, app("download")), (2 * SECOND, *read, app("verify"))
+    cut = loads(first, *parts, (SECOND, app("load", 3), app("unpack"))).write(tmp_path / "cut")
+    assert "read > verify" in [row["name"] for row in report(cut)["stages"]]
+    if is_saved:
+        coldspot("report", "-o", tmp_path / "cut.json", cut)
+        cut = tmp_path / "cut.json"
+    changes = diff(loads(first, (9 * SECOND, app("load", 2))).write(tmp_path / "whole"), cut)
+    assert [(row["name"], row["saved_seconds"]) for row in changes["stages"] if row["change"] != "same"] == [
+        ("load", near(4))
+    ]
+
+
 def test_a_short_stage_that_only_the_shorter_start_shows_is_not_new(tmp_path):
     rest = (SECOND, app("build")), (200 * MS, app("check"))
     before, after = loads((30 * SECOND, app("fetch")), *rest), loads((SECOND, app("fetch")), *rest)
@@ -281,6 +296,20 @@ def test_stages_are_cut_where_the_time_divides_and_bear_the_applications_names(t
         ("start > profile_run (compiling)", 4),
         ("start > capture_model", 1),
     ]
+
+
+@pytest.mark.parametrize("frames", [(), (INDUCTOR,)], ids=["plain", "compiling"])
+@pytest.mark.parametrize(("unit_ns", "is_cut"), [(SECOND, True), (SECOND // 4, False)])
+def test_long_imports_do_not_hide_the_parts_of_a_stage_that_takes_seconds(trace, frames, unit_ns, is_cut):
+    start, prepare = library("engine", "start"), library("engine", "prepare")
+    process = loads(
+        (40 * unit_ns, *importing("engine")),
+        (2 * unit_ns, start, library("engine", "load_model")),
+        (3 * unit_ns, start, prepare, library("engine", "capture_model"), *frames),
+        (4 * unit_ns, start, prepare, library("engine", "warm_up"), *frames),
+    )
+    names = " ".join(row["name"] for row in report(process.write(trace))["stages"])
+    assert all(name in names for name in ("load_model", "capture_model", "warm_up")) == is_cut
 
 
 def test_calls_that_take_turns_in_a_loop_are_one_stage(trace):
