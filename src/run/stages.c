@@ -50,7 +50,7 @@ static char *name_import(const char *path, bool is_package_known)
 
 /* "whole > part (deed)". A process's first stage has its program for the whole, unless it is the run's first. */
 static char *name_stage(const struct cs_samples *samples, const struct cs_stage *stage, bool is_first_of_process,
-                        bool is_first)
+                        bool follows_import, bool is_first)
 {
     static const char *const deeds[CS_ACTIVITY_COUNT] = {
         [CS_IMPORT] = "importing", [CS_COMPILE] = "compiling",  [CS_DATA_LOADER] = "loading data",
@@ -66,7 +66,7 @@ static char *name_stage(const struct cs_samples *samples, const struct cs_stage 
         cs_append(&name, "%s" CS_STAGE_JOINT,
                   starts_a_process ? program : cs_sampled_text(samples, frames[stage->above].function));
     if (stage->is_import) {
-        char *import = name_import(cs_sampled_text(samples, frames[stage->frame].place), !is_first_of_process);
+        char *import = name_import(cs_sampled_text(samples, frames[stage->frame].place), follows_import);
         cs_append(&name, "%s", import);
         free(import);
     } else if (stage->frame) {
@@ -112,11 +112,14 @@ static void add_sampled_stages(const struct cs_run_book *book, struct cs_report 
     CS_EACH(stage, stages.all) {
         const struct cs_sampled_frame *call = &samples->frames.items[stage->call];
         size_t before = report->stages.count;
-        bool is_first_of_process = true;
-        for (const struct cs_stage *earlier = stages.all.items; earlier < stage; earlier++)
+        bool is_first_of_process = true, follows_import = false;
+        for (const struct cs_stage *earlier = stages.all.items; earlier < stage; earlier++) {
             is_first_of_process &= earlier->process != stage->process;
+            follows_import |= earlier->process == stage->process && earlier->is_import;
+        }
         add_stage(report, samples->processes.items[stage->process].pid,
-                  name_stage(samples, stage, is_first_of_process, !before), stage->when.end_ns + to_run_ns);
+                  name_stage(samples, stage, is_first_of_process, follows_import, !before),
+                  stage->when.end_ns + to_run_ns);
         if (report->stages.count > before && stage->outer)
             report->stages.items[before].within =
                 cs_keep(report, cs_sampled_text(samples, samples->frames.items[stage->outer].function));

@@ -136,6 +136,15 @@ def test_diff_compares_a_function_whole_where_one_run_cut_it_twice(tmp_path, is_
     ]
 
 
+def test_a_first_import_has_its_packages_name_whatever_comes_before_it(trace):
+    part = (2 * SECOND, *importing("engine/server"))
+    names = [
+        row["name"]
+        for row in report(loads((SECOND, app("fetch")), part, (SECOND, app("fit")), part).write(trace))["stages"]
+    ]
+    assert names[:4] == ["fetch", "import engine", "fit", "import engine.server"]
+
+
 def test_a_short_stage_that_only_the_shorter_start_shows_is_not_new(tmp_path):
     rest = (SECOND, app("build")), (200 * MS, app("check"))
     before, after = loads((30 * SECOND, app("fetch")), *rest), loads((SECOND, app("fetch")), *rest)
