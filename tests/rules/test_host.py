@@ -467,6 +467,28 @@ def test_two_checkpoints_of_many_tensors_keep_their_copies(trace):
     assert on_host(report(process.write(trace)), "host-bound") == near({("file", 5): 3})
 
 
+@pytest.mark.parametrize(("direction", "expected"), [(UP, ["pageable-transfers"]), (DOWN, ["host-bound"])])
+def test_only_what_comes_down_for_a_file_is_part_of_saving(trace, direction, expected):
+    process = warm()
+    for _ in range(10):
+        process.framework = "saving"
+        process.copy(direction, PAGEABLE, 1 << 30, 150 * MS, line=5)
+        process.framework = "torch"
+        loop(process, 5, lambda each, _: each)
+    assert problems(report(process.write(trace))) == expected
+
+
+def test_saving_in_the_start_up_is_no_cost_of_the_loop(trace):
+    process = Sampled(framework="saving").start_cuda()
+    for _ in range(20):
+        process.copy(DOWN, PAGEABLE, 1 << 28, 30 * MS, line=5)
+    process.framework = "torch"
+    process.build("conv fwd f32 x=8x3x32x32 w=64x3x3x3", SECOND).execute("conv fwd f32 x=8x3x32x32 w=64x3x3x3")
+    for _ in range(200):
+        process.launch().wait(10 * MS)
+    assert "host-bound" not in problems(report(process.write(trace)))
+
+
 def test_a_checkpoints_own_copies_go_with_it(trace):
     process = warm()
     for _ in range(10):

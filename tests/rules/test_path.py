@@ -321,6 +321,19 @@ def test_long_imports_do_not_hide_the_parts_of_a_stage_that_takes_seconds(trace,
     assert all(name in names for name in ("load_model", "capture_model", "warm_up")) == is_cut
 
 
+def test_a_slow_stage_stays_whole_among_ten(trace):
+    steps = [(4 * SECOND, app(f"step{number}")) for number in range(9)]
+    parts = [(2 * SECOND, app("prepare"), app(name), INDUCTOR) for name in ("trace", "lower")]
+    assert stages(report(loads(*steps, *parts).write(trace)))[9] == ("prepare (compiling)", 4 + STARTING_CUDA)
+
+
+def test_a_helpers_imports_stay_one_stage_however_slow(trace):
+    front = Member("python serve.py").does(30 * SECOND, MAIN, app("fetch"))
+    helper = front.spawn("python probe.py").does(6 * SECOND, MAIN, *importing("engine")).does(SECOND, MAIN, app("look"))
+    document = report(trains(front.awaits(helper)).write(trace))
+    assert [row["seconds"] for row in document["stages"] if row["pid"] == helper.pid] == near([7 + STARTING_CUDA])
+
+
 def test_calls_that_take_turns_in_a_loop_are_one_stage(trace):
     turns = [
         (100 * MS, app("prepare", line), app(name)) for _ in range(30) for line, name in enumerate(["read", "fit"])

@@ -186,17 +186,43 @@ def test_ptx_jit_names_what_to_change(facts, says, trace):
     assert says in only(process, trace, "ptx-jit")["fix"]
 
 
-@pytest.mark.parametrize(("cache", "kept"), [("new", 1.2), ("present", 0), ("off", 0)])
-def test_a_full_cache_would_spare_new_shapes_what_nvrtc_takes_beyond_a_hit(cache, kept, trace):
+def compile_attention(process, role):
     """One shape in five compiles for 400 ms. Each of the others finds the same source in the cache, in 45 ms."""
-    process = Process(framework="torch", facts={"jit-cache": cache}).start_cuda()
     for length in range(130, 145):
         problem, ns = f"attention fwd bf16 q=4x8x{length}x64 k=4x8x{length}x64", (445 if length % 5 == 4 else 45) * MS
-        nested = [("nvrtcCompileProgram", "compile", ns)]
+        nested = [("nvrtcCompileProgram", role, ns)]
         process.call("cudnnBackendFinalize", "plan", ns + US, problem, flags=["builds"], line=40, nested=nested)
         steady(process.execute(problem), 20)
-    notes = {note["topic"]: note["saving_seconds"] for note in report(process.write(trace))["notes"]}
+    return process
+
+
+@pytest.mark.parametrize(
+    ("cache", "role", "kept"),
+    [("new", "compile", 1.2), ("present", "compile", 0), ("off", "compile", 0), ("present", "jit", 0)],
+)
+def test_a_full_cache_would_spare_new_shapes_what_nvrtc_takes_beyond_a_hit(cache, role, kept, trace):
+    process = Process(framework="torch", facts={"jit-cache": cache}).start_cuda()
+    document = report(compile_attention(process, role).write(trace))
+    notes = {note["topic"]: note["saving_seconds"] for note in document["notes"]}
     assert notes.get("warm", 0) == pytest.approx(kept, abs=0.01)
+
+
+def test_a_larger_warm_up_does_not_take_what_the_caches_would_really_spare(trace):
+    process, nested = Process(facts={"jit-cache": "new"}).start_cuda(), [("nvrtcCompileProgram", "compile", 1045 * MS)]
+    process.call("cudnnBackendFinalize", "plan", 3045 * MS, conv(100), flags=["builds"], line=40, nested=nested)
+    actions = report(steady(process.execute(conv(100))).write(trace))["actions"]
+    assert [(row["only_moves"], row["saving_seconds"]) for row in actions[:2]] == [
+        (True, pytest.approx(2.045, abs=0.01)),
+        (False, pytest.approx(1, abs=0.01)),
+    ]
+
+
+def test_where_keeping_wins_more_in_all_it_has_the_new_shapes_misses(trace):
+    process = Process(framework="torch", facts={"jit-cache": "new"}).start_cuda()
+    process.launch(ns=3002 * MS, nested=[("__cuda_CallJitEntryPoint", "jit", 3000 * MS)])
+    document = report(compile_attention(process, "compile").write(trace))
+    kept = [action for action in document["actions"] if "coldspot warm" in action["fix"]]
+    assert findings(document, "shape-churn")[0]["id"] in kept[0]["findings"]
 
 
 def test_eager_loading_is_turned_off_by_name(trace):

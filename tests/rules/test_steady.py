@@ -233,6 +233,33 @@ def test_a_later_loops_copies_do_not_make_the_weights_a_loop(trace):
     assert problems(report(process.write(trace))) == []
 
 
+def test_an_earlier_loops_copies_do_not_make_the_weights_a_loop(trace):
+    process = Process().start_cuda().launch(ns=5 * MS).wait()
+    for _ in range(20):
+        process.launch().copy(DOWN, PAGEABLE, 4, 5 * MS, line=31)
+    for _ in range(60):
+        process.host(US).copy(UP, PAGEABLE, 64 * MB, 8 * MS).wait()
+    document = report(process.write(trace))
+    assert (problems(document), paid_once(document, "upload")) == ([], pytest.approx(0.48, rel=0.02))
+
+
+def test_the_same_bytes_repeat_though_no_kernel_runs_between_them(trace):
+    document = loop(trace, 100, lambda p: p.copy(UP, PAGEABLE, 64 * MB, 8 * MS, flags=["repeated"]))
+    assert problems(document) == ["repeated-upload"]
+
+
+@pytest.mark.parametrize("gpu_churns", [False, True])
+def test_giving_back_pinned_memory_is_no_churn_of_the_gpus(gpu_churns, trace):
+    def step(process):
+        process.call("cudaMalloc", "alloc", MS, amount=MB, line=3).launch().wait()
+        process.call("cudaFreeHost", "free", MS, detail=PINNED << 4, line=5)
+        if gpu_churns:
+            process.call("cudaFree", "free", 10 * US, line=4)
+
+    churn = findings(loop(trace, 200, step), "allocation-churn")
+    assert sum(row["cost_seconds"] for row in churn) == pytest.approx(0.2 * gpu_churns, abs=0.01)
+
+
 def test_a_round_trip_with_no_kernel_between_costs_both_ways(trace):
     def step(process):
         process.copy(DOWN, PAGEABLE, 64 * MB, 8 * MS).copy(UP, PAGEABLE, 64 * MB, 8 * MS, line=31, flags=["returned"])
@@ -404,6 +431,12 @@ def test_a_failure_to_start_cuda_is_the_reason_whichever_process_has_it(pid, tra
     Process(pid=2).start_cuda().write(trace)
     document = report(Process(pid=pid).call("cudaGetDeviceCount", "query", MS, status=3).write(trace))
     assert [row["id"] for row in findings(document, "no-gpu-work")] == ["no-gpu-work/failed"]
+    assert document["findings"][0]["processes"] == [pid]
+
+
+def test_a_probe_that_fails_beside_a_process_that_works_is_no_finding(trace):
+    Process(pid=2).call("cuInit", "init", MS, status=100).write(trace)
+    assert problems(loop(trace, 10, lambda p: p.launch().wait(MS))) == []
 
 
 def test_a_quiet_stretch_does_not_show_that_nothing_ran(trace):
