@@ -342,6 +342,6 @@ struct cs_stage cs_describe_stage(struct cutter *cutter, const struct piece *cut
         stage.call = cs_view_of(&cutter->members->views, stage.call)->user;
     stage.call = stage.call ? stage.call : line_of_parent(cutter, piece);
     stage.above = is_part_of(cutter, stage.frame, piece->above) ? piece->above : 0;
-    stage.outer = piece->outer;
+    stage.within = piece->within;
     return stage;
 }

@@ -31,8 +31,8 @@ struct piece {
     unsigned depth; /* its points share so many frames */
     unsigned cuts;  /* that led to it */
     uint32_t above; /* the frame that named what it was cut from, or 0 */
-    uint32_t outer; /* the same for that */
-    bool is_rest;   /* what its function did outside any large callee */
+    struct cs_wholes within;
+    bool is_rest; /* what its function did outside any large callee */
     bool is_whole;
     bool is_part_of_short;
 };

@@ -172,7 +172,9 @@ static void cut_all(struct cutter *cutter, struct pieces *pieces, size_t most)
         CS_EACH(part, parts.all) {
             part->above =
                 above && frame_at(cutter, above)->depth <= part->depth - !part->is_rest ? above : whole->above;
-            part->outer = part->above == whole->above ? whole->outer : whole->above;
+            part->within = whole->within;
+            if (part->above != whole->above)
+                part->within.frames[part->within.count++] = part->above;
             part->is_part_of_short = above && part->above == above && length_of(whole) < LONG_STAGE;
         }
         CS_EACH(piece, pieces->all) {

@@ -5,14 +5,20 @@
 
 #define CS_MOST_STAGES 16U
 
+/* The frames of the functions that a stage was cut from, outermost first. */
+struct cs_wholes {
+    uint32_t frames[CS_MOST_STAGES];
+    unsigned count;
+};
+
 struct cs_stage {
     struct cs_interval when;
     uint32_t process;
     uint32_t frame;            /* of the function that names it, or of the module that is imported; or 0 */
     uint32_t above;            /* of the function that it is a part of, or 0 */
-    uint32_t outer;            /* of the function that this in turn was cut from, or 0 */
     uint32_t call;             /* the frame whose line led there, or 0 */
     enum cs_activity activity; /* of most of it, where frames or a sleep show one */
+    struct cs_wholes within;
     bool has_no_frames;
     bool is_tool;
     bool is_import;      /* frame is the module's */

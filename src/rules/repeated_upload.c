@@ -2,12 +2,15 @@
  * still stands still for it. So beside the uploads is their part of the waits, and any staging. */
 #include "rules/rule.h"
 
+/* A tiny copy costs its call and the loop around it, whatever its bytes are. */
 static uint64_t uploading(const struct cs_model *model, const struct cs_entry *entry, const void *unused)
 {
     const struct cs_key *key = cs_key_of(model, entry);
 
     (void)unused;
-    return cs_in_loop(entry, CS_ACCOUNT_COPY) && key->flags & CS_KEY_REPEATED ? CS_ALL_OF_IT : 0;
+    return cs_in_loop(entry, CS_ACCOUNT_COPY) && key->flags & CS_KEY_REPEATED && cs_size_bits(key) > CS_TINY_COPY_BITS
+               ? CS_ALL_OF_IT
+               : 0;
 }
 
 static uint64_t waiting(const struct cs_model *model, const struct cs_entry *entry, const void *share)

@@ -41,37 +41,53 @@ static char *part_of(const char *name)
     return cs_format("%.*s", (int)(deed ? (size_t)(deed - part) : strlen(part)), part);
 }
 
-static bool is_cut_from(const struct cs_stage_row *stage, const char *whole)
+/* "outer > inner > ": the functions that a stage was cut from. Where a report does not list them, its name has one. */
+static char *wholes_of(const struct cs_stage_row *stage, bool are_listed)
 {
-    return (stage->within && !strcmp(stage->within, whole)) ||
-           (cs_starts_with(stage->name, whole) && cs_starts_with(stage->name + strlen(whole), CS_STAGE_JOINT));
+    const char *joint = strstr(stage->name, CS_STAGE_JOINT);
+    char *wholes = are_listed && *stage->within ? cs_format("%s" CS_STAGE_JOINT, stage->within) : cs_copy("");
+
+    if (joint)
+        cs_append(&wholes, "%.*s" CS_STAGE_JOINT, (int)(joint - stage->name), stage->name);
+    return wholes;
 }
 
-static bool is_left_whole(const struct cs_report *report, const char *whole)
+static bool is_left_whole(const struct cs_report *report, const char *whole, bool are_listed)
 {
+    char *wanted = cs_format(CS_STAGE_JOINT "%s" CS_STAGE_JOINT, whole);
     bool is_stage = false, is_cut = false;
 
     CS_EACH(stage, report->stages) {
-        char *part = part_of(stage->name);
+        char *part = part_of(stage->name), *wholes = wholes_of(stage, are_listed);
         is_stage |= !strcmp(part, whole);
-        is_cut |= is_cut_from(stage, whole);
+        is_cut |= cs_starts_with(wholes, wanted + strlen(CS_STAGE_JOINT)) || strstr(wholes, wanted);
         free(part);
+        free(wholes);
     }
+    free(wanted);
     return is_stage && !is_cut;
 }
 
 /* One run may have cut a function that the other left whole. Then the whole is what can be compared. */
-static char *name_in_common(const struct cs_stage_row *stage, const struct cs_report *other)
+static char *name_in_common(const struct cs_stage_row *stage, const struct cs_report *other, bool are_listed)
 {
-    const char *joint = strstr(stage->name, CS_STAGE_JOINT);
+    char *wholes = wholes_of(stage, are_listed), *name = NULL;
 
-    if (stage->within && is_left_whole(other, stage->within))
-        return cs_copy(stage->within);
-    char *whole = joint ? cs_format("%.*s", (int)(joint - stage->name), stage->name) : NULL;
-    if (whole && is_left_whole(other, whole))
-        return whole;
-    free(whole);
-    return part_of(stage->name);
+    for (char *whole = wholes, *joint; !name && (joint = strstr(whole, CS_STAGE_JOINT));
+         whole = joint + strlen(CS_STAGE_JOINT)) {
+        *joint = '\0';
+        name = is_left_whole(other, whole, are_listed) ? cs_copy(whole) : NULL;
+    }
+    free(wholes);
+    return name ? name : part_of(stage->name);
+}
+
+static bool lists_wholes(const struct cs_report *report)
+{
+    CS_EACH(stage, report->stages)
+        if (!stage->within)
+            return false;
+    return true;
 }
 
 /* A short stage that only one run has may lie within a neighbour in the other. */
@@ -85,11 +101,12 @@ static bool may_be_cut_differently(const struct cs_diff *diff, const struct cs_c
 static void diff_stages(struct cs_diff *diff)
 {
     const struct cs_report *const reports[] = {diff->before, diff->after};
+    bool are_listed = lists_wholes(diff->before) && lists_wholes(diff->after);
     struct cs_map index = {0};
 
     for (size_t side = 0; side < CS_COUNT(reports); side++)
         CS_EACH(stage, reports[side]->stages) {
-            char *name = name_in_common(stage, reports[!side]);
+            char *name = name_in_common(stage, reports[!side], are_listed);
             struct cs_stage_change *change = CS_ROW_FOR(&index, cs_mix_text(0, name), diff->stages);
             free(change->name);
             change->name = name;

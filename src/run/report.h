@@ -53,7 +53,7 @@ struct cs_book_row {
 /* These two count from the launch. */
 struct cs_stage_row {
     const char *name;
-    const char *within; /* the function that the name's whole was cut from, or NULL */
+    const char *within; /* the functions that it was cut from, as "outer > inner"; NULL if a saved report lacks it */
     uint32_t pid;
     uint64_t start_ns;
     uint64_t ns;

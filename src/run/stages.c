@@ -84,6 +84,16 @@ static char *name_stage(const struct cs_samples *samples, const struct cs_stage 
     return name;
 }
 
+static char *name_wholes(const struct cs_samples *samples, const struct cs_wholes *wholes)
+{
+    char *text = cs_copy("");
+
+    for (unsigned i = 0; i < wholes->count; i++)
+        cs_append(&text, "%s%s", i ? CS_STAGE_JOINT : "",
+                  cs_sampled_text(samples, samples->frames.items[wholes->frames[i]].function));
+    return text;
+}
+
 static void add_stage(struct cs_report *report, uint32_t pid, char *name, uint64_t end_ns)
 {
     const struct cs_stage_row *last = report->stages.count ? &report->stages.items[report->stages.count - 1] : NULL;
@@ -94,8 +104,8 @@ static void add_stage(struct cs_report *report, uint32_t pid, char *name, uint64
     if (last && last->pid == pid && !strcmp(last->name, kept))
         report->stages.items[report->stages.count - 1].ns = MAX(end_ns, start_ns) - last->start_ns;
     else if (end_ns > start_ns)
-        *CS_PUSH(report->stages) =
-            (struct cs_stage_row){.name = kept, .pid = pid, .start_ns = start_ns, .ns = end_ns - start_ns};
+        *CS_PUSH(report->stages) = (struct cs_stage_row){
+            .name = kept, .within = "", .pid = pid, .start_ns = start_ns, .ns = end_ns - start_ns};
 }
 
 static void add_sampled_stages(const struct cs_run_book *book, struct cs_report *report,
@@ -120,9 +130,8 @@ static void add_sampled_stages(const struct cs_run_book *book, struct cs_report 
         add_stage(report, samples->processes.items[stage->process].pid,
                   name_stage(samples, stage, is_first_of_process, follows_import, !before),
                   stage->when.end_ns + to_run_ns);
-        if (report->stages.count > before && stage->outer)
-            report->stages.items[before].within =
-                cs_keep(report, cs_sampled_text(samples, samples->frames.items[stage->outer].function));
+        if (report->stages.count > before)
+            report->stages.items[before].within = cs_keep_own(report, name_wholes(samples, &stage->within));
         if (report->stages.count > before && stage->call)
             report->stages.items[before].site = (struct cs_site_row){
                 .file = cs_keep(report, cs_sampled_text(samples, call->place)),

@@ -122,11 +122,12 @@ def test_diff_compares_a_function_whole_where_only_one_run_cut_it(tmp_path):
 
 
 @pytest.mark.parametrize("is_saved", [False, True])
-def test_diff_compares_a_function_whole_where_one_run_cut_it_twice(tmp_path, is_saved):
+def test_diff_compares_a_function_whole_where_one_run_cut_it_again_and_again(tmp_path, is_saved):
     first, read = (2 * SECOND, app("configure")), (app("load", 2), app("read", 4))
-    parts = (2 * SECOND, *read, app("download")), (2 * SECOND, *read, app("verify"))
+    parts = [(SECOND, *read, app("verify"), app(name)) for name in ("hash", "compare")]
+    parts = [(SECOND, *read, app("download")), *parts, (SECOND, *read, app("verify"), app("sign"))]
     cut = loads(first, *parts, (SECOND, app("load", 3), app("unpack"))).write(tmp_path / "cut")
-    assert "read > verify" in [row["name"] for row in report(cut)["stages"]]
+    assert "verify > hash" in [row["name"] for row in report(cut)["stages"]]
     if is_saved:
         coldspot("report", "-o", tmp_path / "cut.json", cut)
         cut = tmp_path / "cut.json"

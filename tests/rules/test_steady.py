@@ -375,11 +375,22 @@ def test_a_line_that_copies_on_a_new_stream_in_each_step_is_one_loop(trace):
     assert (problems(document), paid_once(document, "upload")) == (["pageable-transfers"], 0)
 
 
-def test_a_small_table_that_goes_up_again_is_to_be_kept_and_not_batched(trace):
-    document = loop(
-        trace, 2000, lambda p: p.copy(UP, PAGEABLE, 512, 30 * US, flags=["repeated"]).launch().wait(MS // 4)
+def test_rows_that_go_up_again_in_each_epoch_cost_their_loop_too(trace):
+    document = loop(trace, 20_000, lambda p: p.host(25 * US).copy(UP, PAGEABLE, 128, 10 * US, flags=["repeated"]))
+    assert (problems(document), saving(document, "tiny-transfers")) == (
+        ["tiny-transfers"],
+        pytest.approx(0.7, rel=0.02),
     )
-    assert problems(document) == ["repeated-upload"]
+
+
+def test_weights_go_up_once_though_their_line_later_uploads_the_batches(trace):
+    process = Process().start_cuda().launch(ns=5 * MS).wait()
+    for _ in range(60):
+        process.host(US).copy(UP, PAGEABLE, 64 * MB, 8 * MS).wait()
+    for _ in range(200):
+        process.copy(UP, PAGEABLE, 100_000, 30 * US).launch().wait(5 * MS)
+    document = report(process.write(trace))
+    assert (problems(document), paid_once(document, "upload")) == ([], pytest.approx(0.48, rel=0.02))
 
 
 def test_tiny_copies_in_another_loop_than_the_launches_have_their_own_action(trace):
