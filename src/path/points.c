@@ -341,7 +341,7 @@ struct cs_stage cs_describe_stage(struct cutter *cutter, const struct piece *cut
     if (!stage.frame && cs_view_of(&cutter->members->views, stage.call)->user)
         stage.call = cs_view_of(&cutter->members->views, stage.call)->user;
     stage.call = stage.call ? stage.call : line_of_parent(cutter, piece);
-    stage.above = is_part_of(cutter, stage.frame, piece->above) ? piece->above : 0;
+    stage.above = is_part_of(cutter, stage.frame, whole_of(piece)) ? whole_of(piece) : 0;
     stage.within = piece->within;
     return stage;
 }

@@ -30,7 +30,6 @@ struct piece {
     uint32_t process;
     unsigned depth; /* its points share so many frames */
     unsigned cuts;  /* that led to it */
-    uint32_t above; /* the frame that named what it was cut from, or 0 */
     struct cs_wholes within;
     bool is_rest; /* what its function did outside any large callee */
     bool is_whole;
@@ -62,6 +61,12 @@ static inline enum cs_activity activity_of(struct cutter *cutter, uint32_t frame
 static inline unsigned length_of(const struct piece *piece)
 {
     return piece->end - piece->first;
+}
+
+/* The frame that named what it was cut from, or 0. */
+static inline uint32_t whole_of(const struct piece *piece)
+{
+    return piece->within.count ? piece->within.frames[piece->within.count - 1] : 0;
 }
 
 static inline const struct point *middle_of(const struct cutter *cutter, const struct piece *piece)

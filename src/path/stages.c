@@ -170,12 +170,11 @@ static void cut_all(struct cutter *cutter, struct pieces *pieces, size_t most)
         uint32_t above = cs_naming_frame(cutter, whole);
         whole->is_whole = true;
         CS_EACH(part, parts.all) {
-            part->above =
-                above && frame_at(cutter, above)->depth <= part->depth - !part->is_rest ? above : whole->above;
+            bool is_beneath = above && frame_at(cutter, above)->depth <= part->depth - !part->is_rest;
             part->within = whole->within;
-            if (part->above != whole->above)
-                part->within.frames[part->within.count++] = part->above;
-            part->is_part_of_short = above && part->above == above && length_of(whole) < LONG_STAGE;
+            if (is_beneath && above != whole_of(whole))
+                part->within.frames[part->within.count++] = above;
+            part->is_part_of_short = above && whole_of(part) == above && length_of(whole) < LONG_STAGE;
         }
         CS_EACH(piece, pieces->all) {
             if (piece != whole || !parts.all.count)
