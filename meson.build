@@ -1,5 +1,5 @@
 project('coldspot', 'c',
-  version: '0.4.1',
+  version: '0.4.2',
   meson_version: '>= 0.61',
   default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'])
 

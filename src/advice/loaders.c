@@ -13,7 +13,7 @@ static struct calls_in_loader look_for_calls(const struct cs_model *model)
     CS_EACH(entry, model->ledger.book.entries) {
         const struct cs_key *key = cs_key_of(model, entry);
         if (!entry->repeats || entry->heading.account == CS_ACCOUNT_HOST ||
-            cs_activity_around(&model->host, key) != CS_DATA_LOADER)
+            cs_mark_around(&model->host, key).activity != CS_DATA_LOADER)
             continue;
         calls.launches |= cs_role_computes(key->role);
         calls.uploads |= cs_key_direction(key) == CS_HOST_TO_DEVICE;

@@ -33,7 +33,7 @@ void cs_host_count_work(struct cs_host *host, const struct cs_timed_call *call, 
 {
     while (host->counted < host->ticks && host->instants.ns.items[host->counted] <= call->start_ns)
         host->counted++;
-    if (cs_activity_around(host, call->key) == CS_COMPILE)
+    if (cs_mark_around(host, call->key).activity == CS_COMPILE)
         return;
     host->work[host->counted].all++;
     host->work[host->counted].from_python += call->key->python != 0;

@@ -26,32 +26,37 @@ static void list_loads(struct cs_host *host)
     host->loads.count = kept;
 }
 
-static enum cs_activity activity_at(const struct cs_trace *trace, const struct cs_frame *frame)
+static struct cs_call_mark mark_at(const struct cs_trace *trace, const struct cs_frame *frame)
 {
     const char *path = cs_trace_string(trace, frame->place);
     const struct cs_mark_row *mark =
         cs_mark_of(path, cs_in_standard_library(path), cs_trace_string(trace, frame->function));
 
-    return mark && mark->activity != CS_COMPUTE && mark->activity != CS_IMPORT ? mark->activity : CS_NO_ACTIVITY;
+    if (!mark || mark->activity == CS_COMPUTE || mark->activity == CS_IMPORT)
+        return (struct cs_call_mark){0};
+    return (struct cs_call_mark){mark->activity, mark->detail};
 }
 
 /* Of each stack's outermost mark but an import's, since a module may load or compile a model. */
-static void find_stack_activities(struct cs_host *host)
+static void find_stack_marks(struct cs_host *host)
 {
     const struct cs_trace *trace = host->trace;
+    CS_VECTOR(struct cs_call_mark) known = {0};
     struct cs_map by_function = {0};
 
-    host->stack_activities = cs_alloc(trace->python_stacks.count, sizeof *host->stack_activities);
+    host->stack_marks = cs_alloc(trace->python_stacks.count, sizeof *host->stack_marks);
     CS_EACH(stack, trace->python_stacks) {
-        uint8_t *activity = &host->stack_activities[stack - trace->python_stacks.items];
-        for (unsigned i = stack->count; !*activity && i--;) {
+        struct cs_call_mark *mark = &host->stack_marks[stack - trace->python_stacks.items];
+        for (unsigned i = stack->count; !mark->activity && i--;) {
             uint64_t function = stack->frames[i].place | (uint64_t)stack->frames[i].function << 32;
-            if (cs_map_get(&by_function, function) == CS_NONE)
-                cs_map_put(&by_function, function, activity_at(trace, &stack->frames[i]));
-            *activity = (uint8_t)cs_map_get(&by_function, function);
+            size_t at = cs_map_intern(&by_function, function, known.count);
+            if (at == known.count)
+                *CS_PUSH(known) = mark_at(trace, &stack->frames[i]);
+            *mark = known.items[at];
         }
     }
     cs_map_free(&by_function);
+    free(known.items);
 }
 
 static void add_instant(struct cs_host *host, uint64_t time_ns)
@@ -84,7 +89,7 @@ void cs_host_start(struct cs_host *host, struct cs_trace *trace, struct cs_sites
     size_t end = MIN(cs_life_in_ticks(sampled.samples, sampled.process).end + 1, sampled.samples->ticks_ns.count);
     host->instants.ns.items = sampled.samples->ticks_ns.items + host->first_tick;
     host->instants.ns.count = host->ticks = cs_excess(end, host->first_tick);
-    find_stack_activities(host);
+    find_stack_marks(host);
     cs_prepare_compiles(host);
 }
 
@@ -101,9 +106,9 @@ void cs_host_finish_reading(struct cs_host *host, struct cs_interval life)
         add_instant(host, at_ns);
 }
 
-enum cs_activity cs_activity_around(const struct cs_host *host, const struct cs_key *key)
+struct cs_call_mark cs_mark_around(const struct cs_host *host, const struct cs_key *key)
 {
-    return host->stack_activities ? host->stack_activities[key->python] : CS_NO_ACTIVITY;
+    return host->stack_marks ? host->stack_marks[key->python] : (struct cs_call_mark){0};
 }
 
 uint32_t cs_main_frame_at(const struct cs_host *host, uint64_t time_ns)
@@ -114,13 +119,28 @@ uint32_t cs_main_frame_at(const struct cs_host *host, uint64_t time_ns)
     return then ? then->frame : 0;
 }
 
+bool cs_main_stays_in(struct cs_host *host, struct cs_interval when, enum cs_activity activity)
+{
+    const struct cs_samples *samples = host->sampled.samples;
+    size_t first = cs_tick_from(samples, when.start_ns), end = cs_tick_from(samples, when.end_ns);
+
+    if (!host->main || first == end || when.end_ns > samples->ticks_ns.items[end - 1] + CS_FEW_TICKS_NS)
+        return false;
+    for (size_t tick = first; tick < end; tick++) {
+        const struct cs_stretch *then = cs_stretch_at(host->main, tick);
+        if (!then || cs_view_of(&host->views, then->frame)->activity != activity)
+            return false;
+    }
+    return true;
+}
+
 void cs_host_free(struct cs_host *host)
 {
     cs_views_free(&host->views);
     free(host->own_instants_ns.items);
     free(host->loads.items);
     free(host->work);
-    free(host->stack_activities);
+    free(host->stack_marks);
     free(host->compiles.items);
     free(host->moments.items);
 }

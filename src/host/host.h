@@ -54,6 +54,12 @@ struct cs_work_count {
     uint64_t warm; /* of a configuration that had run before */
 };
 
+/* What the frames that a call was made under say. */
+struct cs_call_mark {
+    enum cs_activity activity : 8;
+    enum cs_detail detail : 8;
+};
+
 struct cs_host {
     struct cs_trace *trace;
     struct cs_sampled sampled;
@@ -67,7 +73,7 @@ struct cs_host {
     CS_VECTOR(struct cs_load) loads;
     struct cs_work_count *work; /* by instant; NULL if nothing was compiled */
     size_t counted;
-    uint8_t *stack_activities; /* by the Python stack of a call; NULL without samples */
+    struct cs_call_mark *stack_marks; /* by the Python stack of a call; NULL without samples */
     CS_VECTOR(struct cs_compile) compiles;
     CS_VECTOR(struct cs_moment) moments; /* those of each entry lie together */
     uint64_t torn;
@@ -92,12 +98,14 @@ static inline void cs_host_pass(struct cs_host *host, const struct cs_timed_call
 
 void cs_host_finish_reading(struct cs_host *host, struct cs_interval life);
 
-/* The activity whose frames a call was made under, if the process was sampled. Its time is not the host's, but goes
- * with that. */
-enum cs_activity cs_activity_around(const struct cs_host *host, const struct cs_key *key);
+/* All zero unless the process was sampled. */
+struct cs_call_mark cs_mark_around(const struct cs_host *host, const struct cs_key *key);
 
 /* The main thread's innermost frame at the first tick from this time on, or 0. */
 uint32_t cs_main_frame_at(const struct cs_host *host, uint64_t time_ns);
+
+/* Whether all this time was sampled, and each tick found the main thread under the activity's frames. */
+bool cs_main_stays_in(struct cs_host *host, struct cs_interval when, enum cs_activity activity);
 
 /* Once it is known which of them came back: keeps only the outermost of those that overlap. */
 void cs_join_compiles(struct cs_host *host);

@@ -38,8 +38,7 @@ struct cs_entry {
     uint64_t least_ns;   /* the shortest of them */
     uint64_t stalled_ns; /* host time that could have run beneath the wait before it */
     uint64_t faults;
-    bool repeats;   /* it is paid again and again, not once */
-    bool is_saving; /* copies that a framework makes as it writes a file, which are part of that activity */
+    bool repeats; /* it is paid again and again, not once */
 
     /* Samples divide each entry of host time into several with the same heading. */
     enum cs_activity activity;
@@ -59,10 +58,10 @@ static inline uint8_t cs_length_class(uint64_t ns)
     return ns < CS_PAUSE_NS ? 0 : (uint8_t)MIN((cs_bit_width(ns / CS_PAUSE_NS) + 1) / 2, CS_LENGTH_CLASSES - 1);
 }
 
-/* Whether the entry is of this account, is no part of set-up or of saving a file, and is paid again and again. */
+/* Whether the entry is of this account, is no part of set-up, and is paid again and again. */
 static inline bool cs_in_loop(const struct cs_entry *entry, enum cs_account account)
 {
-    return entry->heading.account == account && !entry->heading.setup && !entry->is_saving && entry->repeats;
+    return entry->heading.account == account && !entry->heading.setup && entry->repeats;
 }
 
 static inline uint64_t cs_idle_ns(const struct cs_entry *entry)

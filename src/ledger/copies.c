@@ -1,5 +1,4 @@
-/* Which copies are a loop's own. Those of a model's tensors, one after another, are one transfer. Those that a
- * framework makes as it writes a file are part of the saving. */
+/* Which copies are a loop's own. Those of a model's tensors, one after another, are one transfer. */
 #include "base/words.h"
 #include "ledger/keeper.h"
 
@@ -15,24 +14,11 @@ struct all_series {
     struct cs_map index;
 };
 
-static const struct cs_key *key_of(const struct cs_scanned *scanned, const struct cs_entry *entry)
-{
-    return &scanned->trace->keys.items[entry->heading.key];
-}
-
-static bool is_saving(const struct cs_scanned *scanned, const struct cs_entry *entry)
-{
-    const struct cs_key *key = key_of(scanned, entry);
-
-    return entry->heading.account == CS_ACCOUNT_COPY && !entry->heading.setup &&
-           cs_key_direction(key) == CS_DEVICE_TO_HOST && cs_activity_around(scanned->host, key) == CS_FILE;
-}
-
 /* NULL unless the entry is of large copies, and only their number says that they repeat. */
 static struct series *series_of(struct all_series *known, const struct cs_scanned *scanned, const struct cs_cell *cells,
                                 const struct cs_entry *entry)
 {
-    const struct cs_key *key = key_of(scanned, entry);
+    const struct cs_key *key = &scanned->trace->keys.items[entry->heading.key];
 
     if (!cs_in_loop(entry, CS_ACCOUNT_COPY) || !cs_crosses_bus(key) || cs_size_bits(key) <= CS_TINY_COPY_BITS ||
         key->flags & (CS_KEY_REPEATED | CS_KEY_RETURNED))
@@ -96,11 +82,9 @@ void cs_label_copies(struct cs_keeper *keeper, const struct cs_scanned *scanned)
     struct all_series known = {0};
     struct series *series;
 
-    CS_EACH(entry, keeper->book.entries) {
-        entry->is_saving = is_saving(scanned, entry);
+    CS_EACH(entry, keeper->book.entries)
         if ((series = series_of(&known, scanned, cells, entry)))
             cs_widen(&series->when, cells[entry->heading.key].when);
-    }
     count_work_between(&known, cells, scanned->trace->keys.count);
     CS_EACH(entry, keeper->book.entries)
         if ((series = series_of(&known, scanned, cells, entry)))

@@ -55,9 +55,10 @@ void cs_estimate_book(struct cs_estimate *estimate);
  * teardown to the spans that recur. */
 void cs_divide_by_cause(struct cs_keeper *keeper, const struct cs_scanned *scanned);
 void cs_mark_loops(struct cs_keeper *keeper, const struct cs_setup *setup);
-void cs_label_copies(struct cs_keeper *keeper, const struct cs_scanned *scanned);
 void cs_unmark_growth(struct cs_keeper *keeper);
 void cs_divide_by_activity(struct cs_keeper *keeper, const struct cs_scanned *scanned);
+void cs_book_saving(struct cs_keeper *keeper, const struct cs_scanned *scanned);
+void cs_label_copies(struct cs_keeper *keeper, const struct cs_scanned *scanned);
 
 /* Gives the spans that recompile the host time before them, or as much of it as samples have left under their labels.
  */

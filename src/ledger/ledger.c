@@ -112,9 +112,10 @@ void cs_ledger_make(struct cs_ledger *ledger, const struct cs_scanned *scanned, 
     book_calls(keeper, scanned->host, scope);
     cs_divide_by_cause(keeper, scanned);
     cs_mark_loops(keeper, scanned->setup);
-    cs_label_copies(keeper, scanned);
     cs_unmark_growth(keeper);
     cs_divide_by_activity(keeper, scanned);
+    cs_book_saving(keeper, scanned);
+    cs_label_copies(keeper, scanned);
     cs_keep_compiling_seen(keeper, scanned);
     CS_EACH(span, scanned->setup->spans)
         if (!cs_is_booked(ledger, span->when.start_ns))

@@ -119,8 +119,11 @@ static void add_moment(const struct cs_moment *moment, uint64_t ns, void *data)
 void cs_host_sum_add(struct cs_host_sum *sum, struct cs_host *host, const struct cs_entry *entry, uint64_t ns)
 {
     struct adding adding = {.sum = sum, .host = host, .next_call = &host->trace->keys.items[entry->heading.key]};
+    struct cs_call_mark around = cs_mark_around(host, adding.next_call);
+    bool is_told_by_call = !entry->moments && entry->activity == CS_FILE && around.activity == CS_FILE;
 
-    sum->ns += entry->moments ? ns : 0;
+    sum->ns += entry->moments || is_told_by_call ? ns : 0;
+    sum->details_ns[around.detail] += is_told_by_call ? ns : 0;
     cs_each_moment(host, entry, ns, add_moment, &adding);
 }
 
@@ -158,7 +161,7 @@ static bool goes_on(struct cs_host *host, const struct cs_book *book, const stru
     if (before->sighting.gap == now->sighting.gap)
         return true;
     const struct cs_key *next = &host->trace->keys.items[book->entries.items[before->sighting.entry].heading.key];
-    bool is_between_copies = before->activity == CS_FILE && cs_activity_around(host, next) == CS_FILE;
+    bool is_between_copies = before->activity == CS_FILE && cs_mark_around(host, next).activity == CS_FILE;
     for (size_t at = before->sighting.instant + 1; is_between_copies && at < now->sighting.instant; at++)
         is_between_copies =
             cs_place_at(&host->views, cs_main_frame_at(host, host->instants.ns.items[at])) == now->stood &&

@@ -35,11 +35,6 @@ static void add_part(struct cs_tally *tally, const struct cs_entry *entry, size_
     tally->faults += entry->faults;
 }
 
-static enum cs_activity activity_of(const struct cs_entry *entry)
-{
-    return entry->is_saving ? CS_FILE : entry->activity;
-}
-
 static uint64_t line_of(struct cs_model *model, const struct cs_query *query, const struct cs_entry *entry,
                         uint32_t key)
 {
@@ -48,7 +43,7 @@ static uint64_t line_of(struct cs_model *model, const struct cs_query *query, co
     uint64_t line = query->by_module && site && site->module ? cs_mix_text(0, site->module) : (uintptr_t)site;
 
     line = query->by_serving ? cs_mix(line, entry->heading.is_serving) : line;
-    return query->by_activity ? cs_mix(line, activity_of(entry)) : line;
+    return query->by_activity ? cs_mix(line, entry->activity) : line;
 }
 
 /* Waiting for the outside is no cost of the program's, and the rank that is waited for gets the finding. A process that
@@ -108,7 +103,7 @@ struct cs_lines cs_tally_lines(const struct cs_diagnosis *diagnosis, const struc
             line->key = &model->trace->keys.items[key];
         if (query->by_activity) {
             line->stood = line->stood ? line->stood : entry->stood;
-            line->activity = activity_of(entry);
+            line->activity = entry->activity;
         }
         add_part(line, entry, at, taken, query->by_activity);
     }

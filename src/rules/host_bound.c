@@ -6,7 +6,7 @@ static uint64_t pausing(const struct cs_model *model, const struct cs_entry *ent
     bool is_pause = cs_in_loop(entry, CS_ACCOUNT_HOST) && cs_mean_piece_ns(entry) >= CS_LAUNCH_INTERVAL_NS;
 
     (void)model, (void)unused;
-    return is_pause || (entry->is_saving && entry->repeats) ? CS_ALL_OF_IT : 0;
+    return is_pause ? CS_ALL_OF_IT : 0;
 }
 
 /* A host that never waits for the GPU is what the loop waits for, though the GPU may work beside it for a while. */

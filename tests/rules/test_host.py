@@ -9,7 +9,7 @@ from collections import Counter
 import folding
 import pytest
 from harness import coldspot, findings, problems, report
-from madeup import DOWN, LOAD, MS, PAGEABLE, PINNED, SECOND, UP, US, Process, tagged
+from madeup import LOAD, MS, PINNED, SECOND, UP, US, Process, tagged
 from madeup_samples import DYNAMO, IMPORTING, INDUCTOR, LOADER, PACKAGES, STANDARD, Sampled
 
 WAITING = (STANDARD + "threading.py", "wait")
@@ -454,75 +454,6 @@ def test_the_advice_suits_what_the_host_did(trace, frames, says, never):
     ]
     assert says in fix
     assert never not in fix
-
-
-def test_two_checkpoints_of_many_tensors_keep_their_copies(trace):
-    process = warm()
-    for _ in range(2):
-        process.framework = "saving"
-        for _ in range(100):
-            process.copy(DOWN, PAGEABLE, 1 << 26, 10 * MS, line=5).does(5 * MS, 5, SAVES)
-        process.framework = "torch"
-        loop(process, 100, lambda each, _: each)
-    assert on_host(report(process.write(trace)), "host-bound") == near({("file", 5): 3})
-
-
-@pytest.mark.parametrize(("direction", "expected"), [(UP, ["pageable-transfers"]), (DOWN, ["host-bound"])])
-def test_only_what_comes_down_for_a_file_is_part_of_saving(trace, direction, expected):
-    process = warm()
-    for _ in range(10):
-        process.framework = "saving"
-        process.copy(direction, PAGEABLE, 1 << 30, 150 * MS, line=5)
-        process.framework = "torch"
-        loop(process, 5, lambda each, _: each)
-    assert problems(report(process.write(trace))) == expected
-
-
-def test_saving_in_the_start_up_is_no_cost_of_the_loop(trace):
-    process = Sampled(framework="saving").start_cuda()
-    for _ in range(20):
-        process.copy(DOWN, PAGEABLE, 1 << 28, 30 * MS, line=5)
-    process.framework = "torch"
-    process.build("conv fwd f32 x=8x3x32x32 w=64x3x3x3", SECOND).execute("conv fwd f32 x=8x3x32x32 w=64x3x3x3")
-    for _ in range(200):
-        process.launch().wait(10 * MS)
-    assert "host-bound" not in problems(report(process.write(trace)))
-
-
-def test_a_checkpoints_own_copies_go_with_it(trace):
-    process = warm()
-    for _ in range(10):
-        process.framework = "saving"
-        process.copy(DOWN, PAGEABLE, 1 << 30, 150 * MS, line=5).does(100 * MS, 5, SAVES)
-        process.framework = "torch"
-        loop(process, 5, lambda each, _: each)
-    document = report(process.write(trace))
-    assert (problems(document), on_host(document, "host-bound")) == (["host-bound"], near({("file", 5): 2.5}))
-
-
-def test_a_checkpoints_small_tensors_are_no_tiny_transfers(trace):
-    process = warm()
-    for _ in range(10):
-        process.framework = "saving"
-        for _ in range(1000):
-            process.copy(DOWN, PAGEABLE, 64, MS // 50, line=5)
-        process.does(30 * MS, 5, SAVES)
-        process.framework = "torch"
-        loop(process, 5, lambda each, _: each)
-    assert problems(report(process.write(trace))) == ["host-bound"]
-
-
-def test_batching_does_not_win_a_checkpoints_copies(trace):
-    process = warm()
-    for _ in range(20):
-        for _ in range(3000):
-            process.host(MS // 200).launch()
-        process.wait().framework = "saving"
-        for _ in range(1000):
-            process.copy(DOWN, PAGEABLE, 64, MS // 50, line=5)
-        process.framework = "torch"
-    (launches,) = findings(report(process.launch().wait().write(trace)), "launch-bound")
-    assert launches["cost_seconds"] == near(0.54)
 
 
 def test_a_loaders_workers_show_their_hottest_lines(trace):

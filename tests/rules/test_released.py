@@ -61,7 +61,7 @@ def test_a_run_with_a_log_and_commands_opens_whole():
     assert " listening " in coldspot("dump", trace).stdout
 
 
-@pytest.mark.parametrize(("release", "ready"), [("0.1.0", 4.89), ("0.3.0", 17.68), ("0.4.0", 17.68)])
+@pytest.mark.parametrize(("release", "ready"), [("0.1.0", 4.89), ("0.3.0", 17.68), ("0.4.0", 17.68), ("0.4.1", 17.68)])
 def test_a_saved_report_is_compared_like_with_like(release, ready):
     """0.1.0 saw only the process that used CUDA."""
     saved, trace = TESTS / f"reports/prepare_then_serve-{release}.json", TRACES / "prepare_then_serve"

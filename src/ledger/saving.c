@@ -1,0 +1,58 @@
+/* A framework that saves a model downloads each tensor as it writes the file, which is all one activity of the host's.
+ * However many tensors a file has, saving or loading recurs only if the program did something else in between. */
+#include "ledger/keeper.h"
+
+/* From a line's first copy for a file to its last. */
+struct series {
+    struct cs_interval when;
+    bool is_one;
+};
+
+static const struct cs_key *key_of(const struct cs_scanned *scanned, const struct cs_entry *entry)
+{
+    return &scanned->trace->keys.items[entry->heading.key];
+}
+
+static uint64_t line_of(const struct cs_scanned *scanned, const struct cs_entry *entry)
+{
+    return cs_mix(0,
+                  (uintptr_t)cs_site_of(scanned->setup->sites, entry->stood ? entry->stood : key_of(scanned, entry)));
+}
+
+static bool copies_for_a_file(const struct cs_scanned *scanned, const struct cs_entry *entry)
+{
+    return entry->heading.account == CS_ACCOUNT_COPY && !entry->heading.setup &&
+           cs_mark_around(scanned->host, key_of(scanned, entry)).activity == CS_FILE;
+}
+
+/* They come one after another, so they are one pause, however short each is. */
+static void book_as_pause(struct cs_entry *downloads)
+{
+    downloads->heading.account = CS_ACCOUNT_HOST;
+    downloads->heading.length_class = cs_length_class(downloads->ns);
+    downloads->activity = CS_FILE;
+    downloads->count = 0;
+}
+
+void cs_book_saving(struct cs_keeper *keeper, const struct cs_scanned *scanned)
+{
+    CS_VECTOR(struct series) lines = {0};
+    struct cs_map index = {0};
+
+    CS_EACH(entry, keeper->book.entries)
+        if (copies_for_a_file(scanned, entry)) {
+            struct series *series = CS_ROW_FOR(&index, line_of(scanned, entry), lines);
+            cs_widen(&series->when, keeper->ledger->cells[entry->heading.key].when);
+            if (cs_key_direction(key_of(scanned, entry)) == CS_DEVICE_TO_HOST)
+                book_as_pause(entry);
+        }
+    CS_EACH(series, lines)
+        series->is_one = cs_main_stays_in(scanned->host, series->when, CS_FILE);
+    CS_EACH(entry, keeper->book.entries) {
+        size_t line = entry->activity == CS_FILE ? cs_map_get(&index, line_of(scanned, entry)) : CS_NONE;
+        if (line < lines.count && lines.items[line].is_one)
+            entry->repeats = false;
+    }
+    cs_map_free(&index);
+    free(lines.items);
+}
