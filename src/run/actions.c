@@ -132,10 +132,24 @@ static uint64_t worked_ns(const struct cs_report *report)
     return cs_excess(report->wall_ns, report->serves ? report->overview.activities_ns[CS_IDLE] : 0);
 }
 
-/* Beside a slow loop, a small warm-up is not what was asked. */
-static bool is_worth_telling(const struct cs_report *report, const struct cs_action_row *action, uint64_t loop_ns)
+/* How much of the loop the GPU was not seen to fill. */
+static uint64_t unfilled_ns(const struct cs_report *report)
 {
-    if (action->only_moves && 2 * action->saving_ns < loop_ns)
+    if (!report->processes.count)
+        return 0;
+    const struct cs_process_row *process = &report->processes.items[report->longest];
+    uint64_t busy_ns = 0;
+    for (unsigned account = 0; account < CS_ACCOUNT_COUNT; account++)
+        busy_ns += process->accounts[CS_STEADY][account].busy_ns;
+    for (unsigned activity = 0; activity < CS_ACTIVITY_COUNT; activity++)
+        busy_ns += process->activities[CS_STEADY][activity].busy_ns;
+    return cs_excess(process->steady_ns, busy_ns);
+}
+
+/* A warm-up only moves time. A server gains by that, but hardly a job whose loop leaves the GPU idle for far longer. */
+static bool is_worth_telling(const struct cs_report *report, const struct cs_action_row *action)
+{
+    if (action->only_moves && !report->serves && !cs_is_half_or_more(action->saving_ns, unfilled_ns(report)))
         return false;
     return (action->recurs && !report->serves) || cs_ratio(action->saving_ns, worked_ns(report)) >= LEAST_SHARE;
 }
@@ -169,7 +183,6 @@ void cs_choose_actions(struct cs_report *report)
 {
     struct cs_numbers leads = {0};
     struct cs_map index = {0};
-    uint64_t loop_ns = 0;
     size_t kept = 0;
 
     cs_actions_free(report);
@@ -188,12 +201,10 @@ void cs_choose_actions(struct cs_report *report)
             add_cure(report, &index, lead->remedy.title, lead,
                      (struct cs_cure){finding->id, lead->overlaps & 1U << finding->kind ? 0 : finding->saving_ns});
     }
-    CS_EACH(action, report->actions)
-        loop_ns = action->recurs ? MAX(loop_ns, action->saving_ns) : loop_ns;
     CS_EACH(action, report->actions) {
         if (!strcmp(action->title, CS_REMEDY_KEEP))
             finish_keeping(report, action);
-        if (is_worth_telling(report, action, loop_ns))
+        if (is_worth_telling(report, action))
             report->actions.items[kept++] = *action;
         else
             free(action->cures.items);

@@ -298,6 +298,14 @@ def test_a_warm_up_is_left_out_beside_a_much_slower_loop(trace, steps_in_all, is
     assert any(action["only_moves"] for action in document["actions"]) == is_told
 
 
+@pytest.mark.parametrize("host_ns", [0, 45 * MS])
+def test_a_warm_up_is_told_beside_a_long_loop_that_keeps_the_gpu_busy(trace, host_ns):
+    process = warm()
+    for _ in range(40):
+        process.launch().host(host_ns).wait(50 * MS - host_ns)
+    assert any(action["only_moves"] for action in report(process.write(trace))["actions"])
+
+
 def test_a_tool_that_the_start_waits_for_is_to_run_ahead_of_time():
     """The fixed form of this job leaves out its two calls of gzip, which took 7.8 s."""
     document = report(TRACES / "prepare_then_serve")

@@ -34,6 +34,11 @@ def thread_per_request(idles, plan_ns=20 * MS):
     return process
 
 
+def test_a_server_is_told_to_warm_up_however_long_it_then_idles(trace):
+    document = report(serve(server(), 20).write(trace))
+    assert (document["serves"], any(action["only_moves"] for action in document["actions"])) == (True, True)
+
+
 def test_thresholds_are_shares_of_the_time_that_it_worked(trace):
     document = report(thread_per_request(lambda each: each.does(4 * SECOND, 90, SELECT, state="events")).write(trace))
     assert problems(document) == ["per-thread-setup"]
