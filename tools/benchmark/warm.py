@@ -27,6 +27,7 @@ WITHOUT_REHEARSAL = ["compiled", "flax_step", "cupy_fft"]  # their first use of 
 LEAST_WARM_SECONDS = 12  # on each side: a short start gets more rounds, since a few milliseconds are 1% of it
 MOST_LEARNING_STARTS = 4
 MOST_LISTED = 5
+FLAGS = ["", "--cuda"]
 
 
 def evict(plan: Path, *others: Path) -> None:
@@ -63,15 +64,20 @@ class Machine:
     results: set[str] = field(default_factory=set)
     first_uses: dict[str, list[float]] = field(default_factory=dict)  # from the first use of the GPU, by command
 
-    def warm(self, *flags: str) -> Command:
-        return [COLDSPOT, "warm", *flags, "--plan", self.folder / "plan", "--", *self.alone]
+    def plan(self, flag: str) -> Path:
+        """Each way to start has its own, as it would for a user: --cuda changes the order in which files are read."""
+        return self.folder / f"plan{flag}"
+
+    def warm(self, flag: str = "") -> Command:
+        return [COLDSPOT, "warm", *flag.split(), "--plan", self.plan(flag), "--", *self.alone]
 
     def start(self, command: Command, is_fresh: bool = False, may_be_cut: bool = True) -> float:
         """The seconds from the process's start to its result."""
         home = self.folder / "home"
         if is_fresh:
             shutil.rmtree(home)
-            evict(self.folder / "plan")
+            for flag in FLAGS:
+                evict(self.plan(flag))
         home.mkdir(parents=True, exist_ok=True)
         places = {"HOME": str(home), "TMPDIR": str(home), "XDG_CACHE_HOME": str(home / ".cache")}
         began = time.time()
@@ -100,14 +106,14 @@ def is_complete(plan: Path) -> bool:
 
 
 def learn(machine: Machine) -> None:
-    """In fresh homes, until the plan has stopped growing; then it is made read-only, as in an image."""
-    plan = machine.folder / "plan"
-    for _ in range(MOST_LEARNING_STARTS):
-        shutil.rmtree(machine.folder / "home", ignore_errors=True)
-        machine.start(machine.warm("--cuda"), may_be_cut=False)
-        if is_complete(plan):
-            break
-    plan.chmod(0o555)
+    """In fresh homes, until each plan has stopped growing; then it is made read-only, as in an image."""
+    for flag in FLAGS:
+        for _ in range(MOST_LEARNING_STARTS):
+            shutil.rmtree(machine.folder / "home", ignore_errors=True)
+            machine.start(machine.warm(flag), may_be_cut=False)
+            if is_complete(machine.plan(flag)):
+                break
+        machine.plan(flag).chmod(0o555)
 
 
 def recorded(trace: Path, command: Command) -> Command:
@@ -140,7 +146,7 @@ def compare_fresh(machine: Machine, rounds: int, flags: Sequence[str], predicts:
         is_recorded = predicts and not trace.exists()
         return machine.start(recorded(trace, command) if is_recorded else command, True, may_be_cut=not is_recorded)
 
-    commands = machine.alone, *(machine.warm(*flag.split()) for flag in flags)
+    commands = machine.alone, *(machine.warm(flag) for flag in flags)
     traces = [machine.folder / f"{side}.trace" for side in ("alone", *(f"warm{flag}" for flag in flags))]
     alone, *warmed = interleave(rounds, *(partial(start, *each) for each in zip(commands, traces, strict=True)))
     names = [f"{machine.name}, fresh {flag}".strip() for flag in flags]
@@ -163,7 +169,7 @@ def compare_warm(machine: Machine, rounds: int) -> None:
 
 
 def machines_for(commands: Sequence[Command], scratch: Path) -> list[Machine]:
-    """Each with its plan. Without commands, for the programs of startup.py."""
+    """Each with its plans. Without commands, for the programs of startup.py."""
     scratch.mkdir(parents=True, exist_ok=True)
     named = {" ".join(Path(word).name for word in command[1:] or command): command for command in commands}
     if not commands:
@@ -178,7 +184,7 @@ def machines_for(commands: Sequence[Command], scratch: Path) -> list[Machine]:
 def measure(commands: Sequence[Command], rounds: int, with_warm_machine: bool, scratch: Path) -> None:
     """The programs of startup.py are also timed without --cuda. For others, the first round is recorded on both sides,
     and the report's prediction is held against what was won."""
-    machines, flags = machines_for(commands, scratch), ["--cuda"] if commands else ["", "--cuda"]
+    machines, flags = machines_for(commands, scratch), ["--cuda"] if commands else FLAGS
     gains = [compare_fresh(machine, rounds, flags, predicts=bool(commands)) for machine in machines]
     for flag, each in zip(flags, zip(*gains, strict=True), strict=True):
         show(f"by geometric mean, fresh {flag}", f"{statistics.geometric_mean(each):.2f} times faster")
