@@ -49,10 +49,9 @@ static void find_stack_marks(struct cs_host *host)
         struct cs_call_mark *mark = &host->stack_marks[stack - trace->python_stacks.items];
         for (unsigned i = stack->count; !mark->activity && i--;) {
             uint64_t function = stack->frames[i].place | (uint64_t)stack->frames[i].function << 32;
-            size_t at = cs_map_intern(&by_function, function, known.count);
-            if (at == known.count)
-                *CS_PUSH(known) = mark_at(trace, &stack->frames[i]);
-            *mark = known.items[at];
+            size_t count = known.count;
+            struct cs_call_mark *own = CS_ROW_FOR(&by_function, function, known);
+            *mark = *own = known.count > count ? mark_at(trace, &stack->frames[i]) : *own;
         }
     }
     cs_map_free(&by_function);

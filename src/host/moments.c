@@ -8,6 +8,7 @@ struct thread {
     const struct cs_stretch *now; /* NULL before its first */
     bool is_own;                  /* of this process, not of a child */
     bool is_of_compiler;          /* of a child that is one */
+    bool has_client;              /* it has accepted a connection through multiprocessing's Listener */
 };
 
 struct observer {
@@ -68,6 +69,13 @@ static void list_pipeline_if_needed(struct observer *observer, const struct thre
     }
 }
 
+static bool accepts_client(const struct observer *observer, const struct cs_stretch *stretch)
+{
+    return stretch->state == CS_LISTENING &&
+           cs_view_of(&observer->host->views, observer->samples->frames.items[stretch->frame].caller)->waits ==
+               CS_ON_PIPE;
+}
+
 static void go_to(struct observer *observer, size_t tick)
 {
     size_t kept = 0;
@@ -89,7 +97,7 @@ static void go_to(struct observer *observer, size_t tick)
         struct thread *thread = *each;
         size_t end;
         while ((end = cs_stretch_end(observer->samples, thread->all, thread->now)) <= tick)
-            thread->now++;
+            thread->has_client |= accepts_client(observer, thread->now++);
         observer->next_change = MIN(observer->next_change, end);
         list_pipeline_if_needed(observer, thread);
         if (thread->now->state != CS_ENDED)
@@ -117,8 +125,11 @@ static bool is_busy(const struct thread *thread)
     return cs_state_is_busy(thread->now->state);
 }
 
+/* The same frames read a worker's pipe and a client's socket. */
 static enum cs_state waiting_for(const struct observer *observer, const struct thread *thread)
 {
+    if (thread->has_client && thread->now->state == CS_ON_SOCKET && view_of(observer, thread)->waits == CS_ON_PIPE)
+        return CS_ON_SOCKET;
     return cs_waiting_in(view_of(observer, thread), thread->now->state);
 }
 

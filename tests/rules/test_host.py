@@ -13,6 +13,7 @@ from madeup import LOAD, MS, PINNED, SECOND, UP, US, Process, tagged
 from madeup_samples import DYNAMO, IMPORTING, INDUCTOR, LOADER, PACKAGES, STANDARD, Sampled
 
 WAITING = (STANDARD + "threading.py", "wait")
+CONNECTION = (STANDARD + "multiprocessing/connection.py", "_recv")
 DATALOADER = LOADER[0]
 SAVES = (PACKAGES + "torch/serialization.py", "save")
 
@@ -247,6 +248,18 @@ def test_a_wait_is_named_by_what_the_others_do(trace, state, other, activity):
 def test_a_wait_on_a_librarys_lock_is_for_its_threads(trace, ns):
     process = loop(warm(), 25, lambda each, _: each.does(ns, 5, state="lock").does(20 * MS, 6))
     assert activities(report(process.write(trace)))["child"] == near(25 * ns / SECOND)
+
+
+@pytest.mark.parametrize(
+    ("acceptor", "state", "activity"),
+    [(CONNECTION, "socket", "idle"), (CONNECTION, "pipe", "child"), (8, "socket", "child"), (None, "socket", "child")],
+)
+def test_a_listeners_client_is_the_outside_though_the_program_started_it(trace, acceptor, state, activity):
+    process = warm().child(200, "python").became("asleep", 8, pid=200)
+    if acceptor:
+        process.does(30 * MS, 4, acceptor, (STANDARD + "socket.py", "accept"), state="listening")
+    loop(process, 20, lambda each, _: each.does(100 * MS, 5, CONNECTION, state=state))
+    assert activities(report(process.write(trace)))[activity] == near(2)
 
 
 def test_a_heartbeat_does_not_make_an_idle_server_busy(trace):
