@@ -79,11 +79,11 @@ static void tell_bytecode(struct cs_story *story)
     cs_append(&brief->evidence, " %s of it is Python compiling source for which it found no .pyc file.",
               CS_TIME(cs_time_of(story, story->sum.details_ns[CS_BYTECODE])));
     free(brief->remedy.why_missed);
-    brief->remedy.why_missed = cs_format(
-        "%s: run python -m compileall on the packages when you install them, or set "
-        "PYTHONPYCACHEPREFIX to a folder that is writable and lasts.",
-        keeps_none && *keeps_none ? "PYTHONDONTWRITEBYTECODE makes every run compile. Unset it, and keep the bytecode"
-                                  : "If the next run compiles too, no .pyc file can be kept. Keep the bytecode");
+    brief->remedy.why_missed =
+        cs_format("%s. Keep the bytecode: run python -m compileall on the packages when you install them, or set "
+                  "PYTHONPYCACHEPREFIX to a folder that is writable and lasts.",
+                  keeps_none && *keeps_none ? "PYTHONDONTWRITEBYTECODE makes every run compile, so unset it"
+                                            : "If the next run compiles too, no .pyc file can be kept");
     cs_append(&brief->fix, "%s ", brief->remedy.why_missed);
 }
 

@@ -106,6 +106,23 @@ static const struct cs_finding_row *finding_with(const struct cs_report *report,
     return NULL;
 }
 
+/* Two caches may have missed for partly the same reason. Returns whether any sentence was new. */
+static bool add_new_sentences(char **text, const char *more)
+{
+    bool has_added = false;
+
+    while (*more) {
+        const char *stop = strstr(more, ". ");
+        size_t length = stop ? (size_t)(stop + 1 - more) : strlen(more);
+        if (!*text || !memmem(*text, strlen(*text), more, length)) {
+            cs_append(text, "%s%.*s", *text ? " " : "", (int)length, more);
+            has_added = true;
+        }
+        more += length + (stop != NULL);
+    }
+    return has_added;
+}
+
 /* It is led by the finding of which it spares most, and says why each of the main caches missed. */
 static void finish_keeping(struct cs_report *report, struct cs_action_row *action)
 {
@@ -120,8 +137,8 @@ static void finish_keeping(struct cs_report *report, struct cs_action_row *actio
         if (finding && cure == action->cures.items)
             action->cause =
                 finding->activity == CS_IMPORT ? "The files or the bytecode of its imports are cold" : finding->title;
-        if (finding && finding->remedy.why_missed && !(reasons && strstr(reasons, finding->remedy.why_missed)))
-            cs_append(&reasons, "%s%s", told++ ? " " : "", finding->remedy.why_missed);
+        if (finding && finding->remedy.why_missed)
+            told += add_new_sentences(&reasons, finding->remedy.why_missed);
     }
     action->fix = cs_keep_own(report, cs_fix_by_keeping(reasons ? reasons : ""));
     free(reasons);

@@ -479,7 +479,7 @@ def test_a_loaders_workers_show_their_hottest_lines(trace):
     assert {int(line): int(share) for line, share in shares} == pytest.approx({7: 75, 8: 25}, abs=6)
 
 
-@pytest.mark.parametrize(("facts", "says"), [({}, "If the next run"), ({"env.PYTHONDONTWRITEBYTECODE": 1}, "Unset it")])
+@pytest.mark.parametrize(("facts", "says"), [({}, "If the next run"), ({"env.PYTHONDONTWRITEBYTECODE": 1}, "unset it")])
 def test_an_import_says_which_packages_and_whether_bytecode_was_compiled(trace, facts, says):
     package = (5, IMPORTING, (PACKAGES + "big/__init__.py", "<module>"), IMPORTING)
     process = Sampled(facts=facts).does(SECOND, *package, ("<frozen importlib._bootstrap_external>", "source_to_code"))

@@ -41,6 +41,15 @@ def test_what_a_full_cache_would_skip_is_won(trace, variable):
     assert variable in action["fix"]
 
 
+def test_the_action_gives_each_reason_once(trace):
+    shell = Member("sh job.sh")
+    shell.awaits(shell.spawn("python prepare.py").does(2 * SECOND, 3, *BYTECODE))
+    trainer = shell.spawn("python train.py", facts={"env.PYTHONDONTWRITEBYTECODE": 1})
+    shell.awaits(finished(trainer.does(SECOND, 4, *BYTECODE)))
+    fix = report(shell.write(trace))["actions"][0]["fix"]
+    assert [fix.count(words) for words in ("If the next run", "compileall", "so unset it.")] == [1, 1, 1]
+
+
 def test_every_process_that_the_run_waits_for_counts_and_no_other(trace):
     shell = Member("sh job.sh")
     shell.awaits(shell.spawn("python prepare.py").does(2 * SECOND, 3, *BYTECODE))
