@@ -6,9 +6,9 @@
 const char *cs_note_topic_name(enum cs_note_topic topic)
 {
     static const char *const names[CS_NOTE_TOPIC_COUNT] = {
-        "warm",      "warm-cuda", "compiling",  "unobserved",      "timing",    "hash-transfers", "no-cudnn",
-        "gpu-state", "graphs",    "folded",     "overflow",        "blocking",  "gpu-time",       "sampling",
-        "python",    "light",     "shared-gpu", "unknown-release", "gpu-bound", "late",
+        "warm",      "warm-cuda",  "compiling", "unobserved", "timing",          "hash-transfers", "no-cudnn",
+        "gpu-state", "own-client", "graphs",    "folded",     "overflow",        "blocking",       "gpu-time",
+        "sampling",  "python",     "light",     "shared-gpu", "unknown-release", "gpu-bound",      "late",
     };
 
     return names[topic];
@@ -94,6 +94,11 @@ char *cs_note_text(const struct cs_model *model, const struct cs_note *note)
             "For %s, the host's calls do not show whether the GPU was busy, so no finding claims that time. "
             "Record with --gpu-time to measure it.",
             CS_TIME(figures->ns));
+    case CS_NOTE_OWN_CLIENT:
+        return cs_format("For %s, this line waits on a connection while a process that the program started sleeps. "
+                         "That counts as idle time between requests. If the other is a worker and no client, its "
+                         "sleeping costs that much.",
+                         CS_TIME(figures->ns));
     case CS_NOTE_GRAPHS:
         return cs_format("Copies inside CUDA graphs are left out of the transfers; graphs were launched %s times.",
                          CS_NUMBER(figures->count));

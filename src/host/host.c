@@ -118,21 +118,6 @@ uint32_t cs_main_frame_at(const struct cs_host *host, uint64_t time_ns)
     return then ? then->frame : 0;
 }
 
-bool cs_main_stays_in(struct cs_host *host, struct cs_interval when, enum cs_activity activity)
-{
-    const struct cs_samples *samples = host->sampled.samples;
-    size_t first = cs_tick_from(samples, when.start_ns), end = cs_tick_from(samples, when.end_ns);
-
-    if (!host->main || first == end || when.end_ns > samples->ticks_ns.items[end - 1] + CS_FEW_TICKS_NS)
-        return false;
-    for (size_t tick = first; tick < end; tick++) {
-        const struct cs_stretch *then = cs_stretch_at(host->main, tick);
-        if (!then || cs_view_of(&host->views, then->frame)->activity != activity)
-            return false;
-    }
-    return true;
-}
-
 void cs_host_free(struct cs_host *host)
 {
     cs_views_free(&host->views);

@@ -104,9 +104,6 @@ struct cs_call_mark cs_mark_around(const struct cs_host *host, const struct cs_k
 /* The main thread's innermost frame at the first tick from this time on, or 0. */
 uint32_t cs_main_frame_at(const struct cs_host *host, uint64_t time_ns);
 
-/* Whether all this time was sampled, and each tick found the main thread under the activity's frames. */
-bool cs_main_stays_in(struct cs_host *host, struct cs_interval when, enum cs_activity activity);
-
 /* Once it is known which of them came back: keeps only the outermost of those that overlap. */
 void cs_join_compiles(struct cs_host *host);
 

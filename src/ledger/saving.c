@@ -1,12 +1,6 @@
 /* A framework that saves a model downloads each tensor as it writes the file, which is all one activity of the host's.
- * However many tensors a file has, saving or loading recurs only if the program did something else in between. */
+ * However many tensors a file has, saving or loading recurs only if the GPU was given work in between. */
 #include "ledger/keeper.h"
-
-/* From a line's first copy for a file to its last. */
-struct series {
-    struct cs_interval when;
-    bool is_one;
-};
 
 static const struct cs_key *key_of(const struct cs_scanned *scanned, const struct cs_entry *entry)
 {
@@ -34,23 +28,31 @@ static void book_as_pause(struct cs_entry *downloads)
     downloads->count = 0;
 }
 
+/* The line may also handle other files, again and again, that have nothing of the GPU's. */
+static bool goes_with_copies(const struct cs_scanned *scanned, const struct cs_entry *entry)
+{
+    return entry->activity == CS_FILE && (entry->episodes < CS_LEAST_PAUSES ||
+                                          cs_mark_around(scanned->host, key_of(scanned, entry)).activity == CS_FILE);
+}
+
 void cs_book_saving(struct cs_keeper *keeper, const struct cs_scanned *scanned)
 {
-    CS_VECTOR(struct series) lines = {0};
+    CS_VECTOR(struct cs_work_span) lines = {0};
     struct cs_map index = {0};
 
-    CS_EACH(entry, keeper->book.entries)
-        if (copies_for_a_file(scanned, entry)) {
-            struct series *series = CS_ROW_FOR(&index, line_of(scanned, entry), lines);
-            cs_widen(&series->when, keeper->ledger->cells[entry->heading.key].when);
-            if (cs_key_direction(key_of(scanned, entry)) == CS_DEVICE_TO_HOST)
-                book_as_pause(entry);
-        }
-    CS_EACH(series, lines)
-        series->is_one = cs_main_stays_in(scanned->host, series->when, CS_FILE);
     CS_EACH(entry, keeper->book.entries) {
-        size_t line = entry->activity == CS_FILE ? cs_map_get(&index, line_of(scanned, entry)) : CS_NONE;
-        if (line < lines.count && lines.items[line].is_one)
+        if (!copies_for_a_file(scanned, entry))
+            continue;
+        struct cs_work_span own = keeper->ledger->cells[entry->heading.key].work;
+        size_t known = lines.count;
+        struct cs_work_span *work = CS_ROW_FOR(&index, line_of(scanned, entry), lines);
+        *work = lines.count > known ? own : cs_join_work_spans(*work, own);
+        if (cs_key_direction(key_of(scanned, entry)) == CS_DEVICE_TO_HOST)
+            book_as_pause(entry);
+    }
+    CS_EACH(entry, keeper->book.entries) {
+        size_t line = goes_with_copies(scanned, entry) ? cs_map_get(&index, line_of(scanned, entry)) : CS_NONE;
+        if (line < lines.count && lines.items[line].least == lines.items[line].most)
             entry->repeats = false;
     }
     cs_map_free(&index);

@@ -36,6 +36,7 @@ struct cs_cell {
     uint64_t waiting_ns;        /* ...the rest of both... */
     struct cs_mean timed;       /* ...those that had nothing to wait for, and whose end was seen... */
     uint64_t after_work;        /* ...and those with work since their thread's previous copy */
+    struct cs_work_span work;   /* of copies; among folded calls, any amount may lie between them */
     uint64_t nested_calls;      /* copies that a library made... */
     const struct cs_key *outer; /* ...and the call that the first lay in */
     bool churns;                /* allocations or frees of memory that a loop takes and gives back */

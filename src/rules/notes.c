@@ -131,6 +131,30 @@ static void note_unknown_gpu_state(struct cs_diagnosis *diagnosis)
     cs_tally_free(&time);
 }
 
+static uint64_t awaiting_sleeper(const struct cs_model *model, const struct cs_entry *entry, const void *unused)
+{
+    uint64_t ticks = 0, asleep = 0;
+
+    (void)unused;
+    for (size_t i = 0; i < entry->moments && entry->activity == CS_IDLE && entry->repeats; i++) {
+        const struct cs_moment *moment = &model->host.moments.items[entry->first_moment + i];
+        ticks += moment->sighting.ticks;
+        asleep += moment->is_on_connection && moment->helper ? moment->sighting.ticks : 0;
+    }
+    return cs_scale(entry->ns, asleep, ticks);
+}
+
+/* A client that pauses between requests and a worker that sleeps in each task look the same from here. */
+static void note_own_client(struct cs_diagnosis *diagnosis)
+{
+    const struct cs_query query = {.measure = awaiting_sleeper, .by_activity = true, .with_waits = true};
+    struct cs_tally waits = cs_tally(diagnosis, &query);
+
+    if (cs_is_large(diagnosis->model, waits.ns))
+        add_note(diagnosis, CS_NOTE_OWN_CLIENT, &(struct cs_tally){.key = waits.stood, .ns = waits.ns});
+    cs_tally_free(&waits);
+}
+
 static uint64_t not_seen(const struct cs_model *model, const struct cs_entry *entry, const void *unused)
 {
     (void)model, (void)unused;
@@ -203,6 +227,7 @@ void cs_find_notes(struct cs_diagnosis *diagnosis)
     suggest_hashing(diagnosis);
     note_unfolded_convolutions(diagnosis);
     note_unknown_gpu_state(diagnosis);
+    note_own_client(diagnosis);
     note_what_would_show_more(diagnosis);
     note_what_is_left_out(diagnosis);
 }

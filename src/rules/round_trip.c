@@ -8,11 +8,12 @@ struct traffic {
     uint64_t down_pageable[65];
 };
 
+/* Its bytes show it, whichever account has the time. */
 static bool is_download(const struct cs_model *model, const struct cs_entry *entry)
 {
     const struct cs_key *key = cs_key_of(model, entry);
 
-    return entry->heading.account == CS_ACCOUNT_COPY && cs_key_direction(key) == CS_DEVICE_TO_HOST;
+    return (entry->bytes || entry->heading.account == CS_ACCOUNT_COPY) && cs_key_direction(key) == CS_DEVICE_TO_HOST;
 }
 
 static uint64_t returning(const struct cs_model *model, const struct cs_entry *entry, const void *unused)

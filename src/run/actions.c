@@ -149,24 +149,12 @@ static uint64_t worked_ns(const struct cs_report *report)
     return cs_excess(report->wall_ns, report->serves ? report->overview.activities_ns[CS_IDLE] : 0);
 }
 
-/* How much of the loop the GPU was not seen to fill. */
-static uint64_t unfilled_ns(const struct cs_report *report)
-{
-    if (!report->processes.count)
-        return 0;
-    const struct cs_process_row *process = &report->processes.items[report->longest];
-    uint64_t busy_ns = 0;
-    for (unsigned account = 0; account < CS_ACCOUNT_COUNT; account++)
-        busy_ns += process->accounts[CS_STEADY][account].busy_ns;
-    for (unsigned activity = 0; activity < CS_ACTIVITY_COUNT; activity++)
-        busy_ns += process->activities[CS_STEADY][activity].busy_ns;
-    return cs_excess(process->steady_ns, busy_ns);
-}
-
-/* A warm-up only moves time. A server gains by that, but hardly a job whose loop leaves the GPU idle for far longer. */
+/* A warm-up only moves time. A server gains by that, but hardly a job whose loop starves the GPU for far longer. */
 static bool is_worth_telling(const struct cs_report *report, const struct cs_action_row *action)
 {
-    if (action->only_moves && !report->serves && !cs_is_half_or_more(action->saving_ns, unfilled_ns(report)))
+    uint64_t starved_ns = report->processes.count ? report->processes.items[report->longest].starved_ns : 0;
+
+    if (action->only_moves && !report->serves && !cs_is_half_or_more(action->saving_ns, starved_ns))
         return false;
     return (action->recurs && !report->serves) || cs_ratio(action->saving_ns, worked_ns(report)) >= LEAST_SHARE;
 }

@@ -1,5 +1,6 @@
 /* A process's row: what it was, and the sums of its process book. */
 #include "advice/advice.h"
+#include "rules/thresholds.h"
 #include "run/rows.h"
 
 #define MOST_LOADS 8U
@@ -39,6 +40,7 @@ static void add_up_book(struct cs_process_row *row, const struct cs_diagnosis *d
         account->busy_ns += entry->busy_ns;
         account->unknown_ns += entry->unknown_ns;
         row->before_submitting_ns += precedes_submission(model, entry) ? entry->ns : 0;
+        row->starved_ns += entry->repeats ? cs_idle_ns(entry) : 0;
         row->connecting_ns += cs_connects_ranks(model, entry) ? entry->ns - entry->busy_ns : 0;
         if (entry->heading.account == CS_ACCOUNT_RECORDER)
             continue;
@@ -46,6 +48,8 @@ static void add_up_book(struct cs_process_row *row, const struct cs_diagnosis *d
         if (entry->heading.phase <= CS_START_UP)
             *part_of_startup(&row->startup, model, entry) += entry->ns;
     }
+    if (cs_ratio(row->starved_ns, model->loop_ns) < CS_BOUND_SHARE)
+        row->starved_ns = 0;
 }
 
 static void describe_startup(struct cs_report *report, struct cs_startup_row *startup, const struct cs_model *model)

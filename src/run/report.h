@@ -219,6 +219,7 @@ struct cs_process_row {
     uint64_t life_ns; /* with the recorder's time */
     uint64_t wall_ns;
     uint64_t steady_ns;
+    uint64_t starved_ns; /* of its loop, with the GPU known to be idle; 0 if that is a lesser part of the loop */
     uint64_t cold_ns;
     uint64_t before_submitting_ns; /* the loop's host time that ended in giving the GPU work */
     uint64_t connecting_ns;        /* set-up in which it also waits for other ranks */

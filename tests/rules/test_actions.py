@@ -298,11 +298,22 @@ def test_a_warm_up_is_left_out_beside_a_much_slower_loop(trace, steps_in_all, is
     assert any(action["only_moves"] for action in document["actions"]) == is_told
 
 
-@pytest.mark.parametrize("host_ns", [0, 45 * MS])
-def test_a_warm_up_is_told_beside_a_long_loop_that_keeps_the_gpu_busy(trace, host_ns):
-    process = warm()
-    for _ in range(40):
-        process.launch().host(host_ns).wait(50 * MS - host_ns)
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda each, _: each.launch().wait(50 * MS),
+        lambda each, _: each.launch().host(45 * MS).wait(5 * MS),
+        lambda each, _: each.launch().wait(45 * MS).host(5 * MS),
+        lambda each, number: each.launch().wait(50 * MS).host(9 * SECOND * (number == 100)),
+        lambda each, _: each.launch().does(50 * MS, 5, state="lock"),
+    ],
+    ids=["busy", "overlapped", "mostly-busy", "one-pause", "hidden-waits"],
+)
+def test_a_warm_up_is_told_beside_a_long_loop_that_does_not_starve_the_gpu(trace, step):
+    conv = "conv fwd f32 x=8x3x32x32 w=64x3x3x3"
+    process = warm().build(conv, 800 * MS).execute(conv)
+    for number in range(400):
+        step(process, number)
     assert any(action["only_moves"] for action in report(process.write(trace))["actions"])
 
 

@@ -1,5 +1,6 @@
 """The copies that a framework makes as it writes or reads a file."""
 
+import folding
 import pytest
 from harness import findings, problems, report
 from madeup import DOWN, MS, PAGEABLE, SECOND, UP
@@ -46,13 +47,46 @@ def test_checkpoints_with_work_between_them_are_a_loop(trace, between_ns):
     assert sum(row["seconds"] for row in document["transfers"] if row["site"]["line"] == 5) == near(3)
 
 
-@pytest.mark.parametrize("sampled_saves", [0, 1])
-def test_checkpoints_after_the_last_sample_are_not_taken_for_one(trace, sampled_saves):
-    process = train(warm())
-    until_ns = process.now + sampled_saves * SECOND // 2
+def test_one_launch_between_checkpoints_makes_a_loop_though_no_tick_sees_it(trace):
+    process = warm()
     for _ in range(3):
+        checkpoint(process, 0).launch()
+    assert on_host(report(process.wait().write(trace)), "host-bound") == near({("file", 5): 3})
+
+
+def test_checkpoints_with_only_folded_work_between_them_are_a_loop(trace):
+    process = train(warm())
+    full_ns = process.now
+    for _ in range(5):
         train(checkpoint(process, 0))
-    assert on_host(report(process.write(trace, sampled_until=until_ns)), "host-bound")[("file", 5)] == near(3)
+    document = report(process.write(trace, fold=folding.after(full_ns)))
+    assert on_host(document, "host-bound")[("file", 5)] == near(5)
+
+
+def test_a_lines_other_files_recur_though_it_saves_the_model_once(trace):
+    process = loop(warm(), 100, lambda each, _: each.does(50 * MS, 5, SAVES))
+    document = report(train(checkpoint(process.launch(), 0)).write(trace))
+    assert (on_host(document, "host-bound"), on_host(document, "cold-start")[("file", 5)]) == (
+        near({("file", 5): 5}),
+        near(1),
+    )
+
+
+def test_a_checkpoints_last_long_write_goes_with_its_copies(trace):
+    process = checkpoint(train(warm()), 5 * MS).does(SECOND, 5, SAVES)
+    document = report(train(process).write(trace))
+    assert (problems(document), on_host(document, "cold-start")[("file", 5)]) == ([], near(2.5))
+
+
+def test_a_round_trip_through_a_file_has_its_downloads(trace):
+    process = warm()
+    for _ in range(10):
+        process.framework = "saving"
+        process.copy(DOWN, PAGEABLE, 1 << 30, 100 * MS, line=5)
+        process.framework = "torch"
+        process.copy(UP, PAGEABLE, 1 << 30, 100 * MS, line=6, flags=["returned"]).launch().wait()
+    (trip,) = findings(report(process.write(trace)), "round-trip")
+    assert trip["saving_seconds"] == near(2)
 
 
 def test_two_checkpoints_of_many_tensors_keep_their_copies(trace):

@@ -259,7 +259,17 @@ def test_a_listeners_client_is_the_outside_though_the_program_started_it(trace, 
     if acceptor:
         process.does(30 * MS, 4, acceptor, (STANDARD + "socket.py", "accept"), state="listening")
     loop(process, 20, lambda each, _: each.does(100 * MS, 5, CONNECTION, state=state))
-    assert activities(report(process.write(trace)))[activity] == near(2)
+    document = report(process.write(trace))
+    assert activities(document)[activity] == near(2)
+    told = [note["site"]["line"] for note in document["notes"] if note["topic"] == "own-client"]
+    assert told == [5] * (activity == "idle")
+
+
+def test_a_server_whose_children_do_not_sleep_is_simply_idle(trace):
+    process = warm().child(200, "python").became("pipe", 8, pid=200)
+    document = report(loop(process, 20, lambda each, _: each.does(100 * MS, 5, state="socket")).write(trace))
+    assert activities(document)["idle"] == near(2)
+    assert "own-client" not in [note["topic"] for note in document["notes"]]
 
 
 def test_a_heartbeat_does_not_make_an_idle_server_busy(trace):
