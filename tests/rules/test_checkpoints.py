@@ -54,11 +54,23 @@ def test_one_launch_between_checkpoints_makes_a_loop_though_no_tick_sees_it(trac
     assert on_host(report(process.wait().write(trace)), "host-bound") == near({("file", 5): 3})
 
 
+@pytest.mark.parametrize("is_full", [False, True])
+def test_checkpoints_that_grow_are_one_loop(trace, is_full):
+    process = train(warm(), 10)
+    fold = folding.after(process.now) if is_full else None
+    for bits in range(26, 31):
+        process.framework = "saving"
+        process.copy(DOWN, PAGEABLE, 1 << bits, (1 << bits) // 8, line=5)
+        process.framework = "torch"
+        train(process, 10)
+    assert list(on_host(report(process.write(trace, fold=fold)), "host-bound")) == [("file", 5)]
+
+
 def test_checkpoints_with_only_folded_work_between_them_are_a_loop(trace):
-    process = train(warm())
+    process = checkpoint(Sampled().start_cuda(), 0)
     full_ns = process.now
-    for _ in range(5):
-        train(checkpoint(process, 0))
+    for _ in range(4):
+        checkpoint(train(process), 0)
     document = report(process.write(trace, fold=folding.after(full_ns)))
     assert on_host(document, "host-bound")[("file", 5)] == near(5)
 
@@ -142,7 +154,8 @@ def test_a_checkpoints_small_tensors_are_no_tiny_transfers(trace):
         process.does(30 * MS, 5, SAVES)
         process.framework = "torch"
         loop(process, 5, lambda each, _: each)
-    assert problems(report(process.write(trace))) == ["host-bound"]
+    document = report(process.write(trace))
+    assert (problems(document), on_host(document, "host-bound")) == (["host-bound"], near({("file", 5): 0.5}))
 
 
 def test_batching_does_not_win_a_checkpoints_copies(trace):
