@@ -63,7 +63,8 @@ size_t cs_text_fit(const char *text, size_t columns, size_t *used)
 
     for (*used = 0; text[length];) {
         utf8proc_int32_t code;
-        size_t bytes = read_character(text + length, strnlen(text + length, 4), &code);
+        bool is_plain = text[length] >= ' ' && text[length] <= '~';
+        size_t bytes = is_plain ? 0 : read_character(text + length, strnlen(text + length, 4), &code);
         size_t width = bytes ? (size_t)utf8proc_charwidth(code) : 1;
         if (*used + width > columns)
             break;

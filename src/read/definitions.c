@@ -121,7 +121,8 @@ static void read_edge(struct cs_trace *trace, struct cs_record *record)
 {
     struct cs_edge edge = {.earlier_keys = (uint32_t)trace->keys.count};
 
-    edge.name = cs_trace_string(trace, cs_record_number(record));
+    edge.string = cs_record_number(record);
+    edge.name = cs_trace_string(trace, edge.string);
     edge.flags = (unsigned)cs_record_number(record);
     edge.time_ns = cs_record_number(record);
     record->is_short |= edge.time_ns >= CS_MAX_TIME_NS - 1;

@@ -40,10 +40,13 @@ static void begin(struct cs_region *region, const struct cs_edge *edge)
 void cs_regions_add_edge(struct cs_regions *regions, const struct cs_edge *edge)
 {
     bool is_last = edge->flags & CS_EDGE_LAST, begins = edge->flags & CS_EDGE_BEGINS && !is_last;
+    size_t at = cs_map_get(&regions->by_string, edge->string);
 
-    if (!begins && !is_last && !cs_region_named(regions, edge->name))
+    if (at == CS_NONE && !begins && !is_last && !cs_region_named(regions, edge->name))
         return;
-    struct cs_region *region = region_for(regions, edge->name);
+    struct cs_region *region = at == CS_NONE ? region_for(regions, edge->name) : &regions->all.items[at];
+    if (at == CS_NONE)
+        cs_map_put(&regions->by_string, edge->string, (size_t)(region - regions->all.items));
     region->is_marked |= !(edge->flags & CS_EDGE_NVTX);
     region->is_apart = edge->flags & CS_EDGE_APART && (region->is_apart || !region->count);
     region->is_partial |= is_last;
@@ -93,5 +96,6 @@ void cs_regions_free(struct cs_regions *regions)
     }
     free(regions->all.items);
     cs_map_free(&regions->index);
+    cs_map_free(&regions->by_string);
     *regions = (struct cs_regions){0};
 }

@@ -19,10 +19,12 @@ struct cs_region {
 struct cs_regions {
     CS_VECTOR(struct cs_region) all;
     struct cs_map index;
+    struct cs_map by_string; /* since hashing a name at each of its edges would take most of the reading */
 };
 
 /* An edge as its record has it. */
 struct cs_edge {
+    uint64_t string; /* its name's id */
     const char *name;
     unsigned flags;
     uint64_t time_ns;
