@@ -31,6 +31,7 @@ static inline bool cs_has(const json_t *object, const char *name)
 
 #define CS_SECONDS(object, name) CS_TIME(cs_number(object, name) * 1e9)
 
-#define CS_EACH_ROW(row, array)                                              \
-    for (size_t row##_at = 0; row##_at < json_array_size(array); row##_at++) \
-        for (json_t * (row) = json_array_get(array, row##_at); (row); (row) = NULL)
+/* The outer loop only declares the position, so that break ends the whole. */
+#define CS_EACH_ROW(row, array)                                          \
+    for (size_t row##_at = 0; row##_at != SIZE_MAX; row##_at = SIZE_MAX) \
+        for (json_t * (row); ((row) = json_array_get(array, row##_at)); row##_at++)

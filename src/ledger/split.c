@@ -75,7 +75,10 @@ void cs_count_calls(const struct cs_trace *trace, struct cs_cell *cells, const s
     cell->total_ns += calls->total_ns - split->recorder_ns;
     cell->bytes += calls->bytes;
     if (calls->key->role == CS_ROLE_COPY) {
-        cell->work = cell->calls > calls->count ? cs_join_work_spans(cell->work, meeting->work) : meeting->work;
+        /* Calls come in the order of their starts. */
+        cell->work.least =
+            cell->calls > calls->count || meeting->work_before == CS_ANY_WORK ? cell->work.least : meeting->work_before;
+        cell->work.most = MAX(cell->work.most, meeting->work_before);
         cell->own_ns += split->own_ns + split->allocation_ns;
         cell->waiting_ns += split->wait_ns;
         cell->after_work += meeting->follows_work ? calls->count : 0;

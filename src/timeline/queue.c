@@ -103,7 +103,7 @@ void cs_queues_meet(struct cs_queues *queues, const struct cs_step *step, struct
         meeting->blocks = copy_blocks(key, call->amount);
         meeting->drains = meeting->blocks && is_behind_latest(call, queue);
         meeting->follows_work = queues->work != lane->work_at_copy;
-        meeting->work = (struct cs_work_span){queues->work, step->is_among_folded ? UINT64_MAX : queues->work};
+        meeting->work_before = step->is_among_folded ? CS_ANY_WORK : queues->work;
     } else if (key->role == CS_ROLE_WAIT && lane->copy.key && step->gap_ns < CS_PAUSE_NS && !step->is_among_folded) {
         meeting->copy = lane->copy;
         meeting->is_clean = lane->copy_was_clean;
@@ -185,7 +185,7 @@ void cs_queues_meet_folded(struct cs_queues *queues, const struct cs_folded *cal
         meeting->blocks = copy_blocks(key, calls->bytes / MAX(calls->calls, 1));
         meeting->drains = meeting->blocks && !(calls->situation & CS_SITUATION_PARTIAL);
         meeting->follows_work = !before || before->role != CS_ROLE_COPY;
-        meeting->work.most = UINT64_MAX;
+        meeting->work_before = CS_ANY_WORK;
     } else if (key->role == CS_ROLE_WAIT && before && cs_crosses_bus(before) &&
                !cs_is_half_or_more(calls->pauses, calls->calls)) {
         meeting->copy.key = before;

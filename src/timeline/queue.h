@@ -28,16 +28,7 @@ struct cs_queue {
     uint64_t follower; /* another stream that was made to wait for the latest kernel, or 0 */
 };
 
-/* How much work the process had submitted before the first of some calls, and before the last. */
-struct cs_work_span {
-    uint64_t least;
-    uint64_t most;
-};
-
-static inline struct cs_work_span cs_join_work_spans(struct cs_work_span a, struct cs_work_span b)
-{
-    return (struct cs_work_span){MIN(a.least, b.least), MAX(a.most, b.most)};
-}
+#define CS_ANY_WORK UINT64_MAX
 
 /* How a call stands to its queue. Folded calls have one too, worked out from what they followed. */
 struct cs_meeting {
@@ -47,7 +38,7 @@ struct cs_meeting {
     bool is_clean;             /* a copy with no work to wait for, or the wait for such a copy */
     bool blocks;               /* a copy that is done when it returns */
     bool follows_work;         /* a copy with work since its thread's previous one */
-    struct cs_work_span work;  /* for a copy */
+    uint64_t work_before;      /* a copy: all that the process has submitted, or CS_ANY_WORK among folded calls */
     struct cs_timed_call copy; /* for a wait that directly follows a copy; otherwise its key is NULL */
 };
 

@@ -50,6 +50,15 @@ def test_the_table_and_each_regions_report_agree(trace):
         assert part["processes"][0]["cold_seconds"] == pytest.approx(row["cold_seconds"])
 
 
+@pytest.mark.parametrize(("flags", "shown"), [([], 10), (["--all"], 26)])
+def test_the_text_lists_only_the_first_of_many(trace, flags, shown):
+    process = Process().start_cuda()
+    for letter in "abcdefghijklmnopqrstuvwxyz":
+        process.enter(f"phase_{letter}").launch().wait().leave(f"phase_{letter}")
+    text = coldspot("report", *flags, process.write(trace)).stdout
+    assert (text.count("phase_"), "and 16 more" in text) == (shown, not flags)
+
+
 def test_what_lies_between_its_stretches_is_left_out(trace):
     part = report("--region", "step", job().write(trace))
     assert calls(part)["cudaLaunchKernel"] == 200
