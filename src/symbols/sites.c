@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#define USERS_MERIT 2
+
 /* nvcc launches through a stub and a wrapper. The wrapper bears the kernel's name and the line of its definition. */
 bool cs_is_kernel_wrapper(const char *function, const char *callee)
 {
@@ -22,12 +24,22 @@ bool cs_is_kernel_wrapper(const char *function, const char *callee)
     return found;
 }
 
+/* Least for NVIDIA's, and most for the user's. */
+static int merit_of_module(struct cs_sites *sites, const struct cs_frame *frame)
+{
+    const char *module = cs_module_of(sites, frame);
+
+    if (cs_map_get(&sites->merits, frame->place) == CS_NONE)
+        cs_map_put(&sites->merits, frame->place, cs_is_users_module(module) + !cs_is_nvidias(module));
+    return (int)cs_map_get(&sites->merits, frame->place);
+}
+
 const struct cs_location *cs_locate(struct cs_sites *sites, const struct cs_frame *frame, bool is_users)
 {
     static const struct cs_location nowhere;
     const struct cs_named *module = CS_DEFINED(sites->trace->modules, frame->place);
 
-    if (!sites->symbols || !(is_users || cs_is_users_module(module->name)))
+    if (!sites->symbols || !(is_users || merit_of_module(sites, frame) == USERS_MERIT))
         return &nowhere;
     return cs_symbols_find(sites->symbols, module->name, module->detail, frame->position);
 }
@@ -104,7 +116,7 @@ static bool find_offset(struct cs_sites *sites, const struct cs_key *key, struct
 
     for (unsigned i = 0; i < stack->count; i++) {
         const char *module = cs_module_of(sites, &stack->frames[i]);
-        int merit = cs_is_users_module(module) + !cs_is_nvidias(module);
+        int merit = merit_of_module(sites, &stack->frames[i]);
         if (!*module || merit <= best)
             continue;
         const struct cs_location *location = cs_locate(sites, &stack->frames[i], false);
@@ -168,6 +180,7 @@ void cs_sites_free(struct cs_sites *sites)
     cs_program_free(&sites->program);
     cs_map_free(&sites->by_place);
     cs_map_free(&sites->owners);
+    cs_map_free(&sites->merits);
     cs_map_free(&sites->shown_by_stacks);
     cs_map_free(&sites->by_stacks);
 }

@@ -26,6 +26,7 @@ struct cs_sites {
     CS_VECTOR(const struct cs_site *) found;
     CS_VECTOR(const struct cs_site *) shown;
     struct cs_map owners; /* of files */
+    struct cs_map merits; /* of modules */
     struct cs_map by_place;
     struct cs_map by_stacks;
     struct cs_map shown_by_stacks;

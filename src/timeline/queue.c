@@ -55,7 +55,7 @@ unsigned cs_queue_of_step(struct cs_queues *queues, const struct cs_step *step)
 }
 
 /* Without a size, it goes by the least that the key allows. */
-static bool copy_blocks(const struct cs_key *key, uint64_t bytes)
+static CS_INLINE bool copy_blocks(const struct cs_key *key, uint64_t bytes)
 {
     if (!cs_crosses_bus(key))
         return false;
@@ -76,7 +76,7 @@ bool cs_key_drains(const struct cs_queues *queues, const struct cs_key *key)
 }
 
 /* Waiting for one stream or event leaves the GPU idle only if the latest work is behind it. */
-static bool is_behind_latest(const struct cs_timed_call *call, const struct cs_queue *queue)
+static CS_INLINE bool is_behind_latest(const struct cs_timed_call *call, const struct cs_queue *queue)
 {
     if (call->key->flags & CS_KEY_EVENT)
         return call->amount == queue->event;
@@ -97,7 +97,7 @@ void cs_queues_meet(struct cs_queues *queues, const struct cs_step *step, struct
         .submits = cs_role_submits(key->role) && cs_key_ran(key),
     };
     const struct cs_queue *queue = &queues->queues[meeting->queue];
-    meeting->drains = cs_key_drains(queues, key) && is_behind_latest(call, queue);
+    meeting->drains = key->role != CS_ROLE_COPY && cs_key_drains(queues, key) && is_behind_latest(call, queue);
     if (key->role == CS_ROLE_COPY) {
         meeting->is_clean = (!queue->work && !step->is_among_folded) || key->flags & CS_KEY_UNHINDERED;
         meeting->blocks = copy_blocks(key, call->amount);
