@@ -1,5 +1,6 @@
 /* A framework that saves a model downloads each tensor as it writes the file, which is all one activity of the host's.
- * However many tensors a file has, saving or loading recurs only if the GPU was given work in between. */
+ * However many tensors a file has, saving or loading recurs only if the GPU was given work in between, or other code
+ * ran. */
 #include "ledger/keeper.h"
 
 static const struct cs_key *key_of(const struct cs_scanned *scanned, const struct cs_entry *entry)
@@ -7,16 +8,20 @@ static const struct cs_key *key_of(const struct cs_scanned *scanned, const struc
     return &scanned->trace->keys.items[entry->heading.key];
 }
 
-static uint64_t line_of(const struct cs_scanned *scanned, const struct cs_entry *entry)
+static uint64_t line_of(const struct cs_scanned *scanned, const struct cs_key *key)
 {
-    return cs_mix(0,
-                  (uintptr_t)cs_site_of(scanned->setup->sites, entry->stood ? entry->stood : key_of(scanned, entry)));
+    return cs_mix(0, (uintptr_t)cs_site_of(scanned->setup->sites, key));
+}
+
+/* For the host's time, that is the call that came next. */
+static bool has_call_for_a_file(const struct cs_scanned *scanned, const struct cs_entry *entry)
+{
+    return cs_mark_around(scanned->host, key_of(scanned, entry)).activity == CS_FILE;
 }
 
 static bool copies_for_a_file(const struct cs_scanned *scanned, const struct cs_entry *entry)
 {
-    return entry->heading.account == CS_ACCOUNT_COPY && !entry->heading.setup &&
-           cs_mark_around(scanned->host, key_of(scanned, entry)).activity == CS_FILE;
+    return entry->heading.account == CS_ACCOUNT_COPY && !entry->heading.setup && has_call_for_a_file(scanned, entry);
 }
 
 /* They come one after another, so they are one pause, however short each is. */
@@ -31,8 +36,14 @@ static void book_as_pause(struct cs_entry *downloads)
 /* The line may also handle other files, again and again, that have nothing of the GPU's. */
 static bool goes_with_copies(const struct cs_scanned *scanned, const struct cs_entry *entry)
 {
-    return entry->activity == CS_FILE && (entry->episodes < CS_LEAST_PAUSES ||
-                                          cs_mark_around(scanned->host, key_of(scanned, entry)).activity == CS_FILE);
+    return entry->activity == CS_FILE && (entry->episodes < CS_LEAST_PAUSES || has_call_for_a_file(scanned, entry));
+}
+
+/* Again and again, the program was seen in other code before a copy for a file. */
+static bool parts_files(const struct cs_scanned *scanned, const struct cs_entry *entry)
+{
+    return entry->activity != CS_FILE && entry->activity != CS_GC && entry->moments >= CS_FEW_TICKS &&
+           entry->episodes >= CS_LEAST_PAUSES && has_call_for_a_file(scanned, entry);
 }
 
 void cs_book_saving(struct cs_keeper *keeper, const struct cs_scanned *scanned)
@@ -41,17 +52,21 @@ void cs_book_saving(struct cs_keeper *keeper, const struct cs_scanned *scanned)
     struct cs_map index = {0};
 
     CS_EACH(entry, keeper->book.entries) {
-        if (!copies_for_a_file(scanned, entry))
+        bool copies = copies_for_a_file(scanned, entry);
+        if (!copies && !parts_files(scanned, entry))
             continue;
-        struct cs_work_span own = keeper->ledger->cells[entry->heading.key].work;
+        struct cs_work_span own =
+            copies ? keeper->ledger->cells[entry->heading.key].work : (struct cs_work_span){0, CS_ANY_WORK};
         size_t known = lines.count;
-        struct cs_work_span *work = CS_ROW_FOR(&index, line_of(scanned, entry), lines);
+        struct cs_work_span *work = CS_ROW_FOR(&index, line_of(scanned, key_of(scanned, entry)), lines);
         *work = lines.count > known ? own : cs_join_work_spans(*work, own);
-        if (cs_key_direction(key_of(scanned, entry)) == CS_DEVICE_TO_HOST)
+        if (copies && cs_key_direction(key_of(scanned, entry)) == CS_DEVICE_TO_HOST)
             book_as_pause(entry);
     }
     CS_EACH(entry, keeper->book.entries) {
-        size_t line = goes_with_copies(scanned, entry) ? cs_map_get(&index, line_of(scanned, entry)) : CS_NONE;
+        if (!goes_with_copies(scanned, entry))
+            continue;
+        size_t line = cs_map_get(&index, line_of(scanned, entry->stood ? entry->stood : key_of(scanned, entry)));
         if (line < lines.count && lines.items[line].least == lines.items[line].most)
             entry->repeats = false;
     }

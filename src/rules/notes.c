@@ -139,12 +139,14 @@ static uint64_t awaiting_sleeper(const struct cs_model *model, const struct cs_e
     for (size_t i = 0; i < entry->moments && entry->activity == CS_IDLE && entry->repeats; i++) {
         const struct cs_moment *moment = &model->host.moments.items[entry->first_moment + i];
         ticks += moment->sighting.ticks;
-        asleep += moment->is_on_connection && moment->helper ? moment->sighting.ticks : 0;
+        bool may_be_pipe = cs_view_of((struct cs_views *)&model->host.views, moment->frame)->waits == CS_ON_PIPE;
+        asleep += moment->is_on_connection && may_be_pipe && moment->helper ? moment->sighting.ticks : 0;
     }
     return cs_scale(entry->ns, asleep, ticks);
 }
 
-/* A client that pauses between requests and a worker that sleeps in each task look the same from here. */
+/* Behind multiprocessing's Listener, a client that pauses between requests and a worker that sleeps in each task look
+ * the same. */
 static void note_own_client(struct cs_diagnosis *diagnosis)
 {
     const struct cs_query query = {.measure = awaiting_sleeper, .by_activity = true, .with_waits = true};

@@ -40,10 +40,10 @@ static void add_up_book(struct cs_process_row *row, const struct cs_diagnosis *d
         account->busy_ns += entry->busy_ns;
         account->unknown_ns += entry->unknown_ns;
         row->before_submitting_ns += precedes_submission(model, entry) ? entry->ns : 0;
-        row->starved_ns += entry->repeats ? cs_idle_ns(entry) : 0;
         row->connecting_ns += cs_connects_ranks(model, entry) ? entry->ns - entry->busy_ns : 0;
         if (entry->heading.account == CS_ACCOUNT_RECORDER)
             continue;
+        row->starved_ns += entry->repeats ? cs_idle_ns(entry) : 0;
         cs_add_to_overview(&row->overview, entry, cs_claimed_for_good(diagnosis, entry));
         if (entry->heading.phase <= CS_START_UP)
             *part_of_startup(&row->startup, model, entry) += entry->ns;

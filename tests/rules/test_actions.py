@@ -306,8 +306,9 @@ def test_a_warm_up_is_left_out_beside_a_much_slower_loop(trace, steps_in_all, is
         lambda each, _: each.launch().wait(45 * MS).host(5 * MS),
         lambda each, number: each.launch().wait(50 * MS).host(9 * SECOND * (number == 100)),
         lambda each, _: each.launch().does(50 * MS, 5, state="lock"),
+        lambda each, _: each.launch().wait(40 * MS).call("coldspot", "overhead", 15 * MS),
     ],
-    ids=["busy", "overlapped", "mostly-busy", "one-pause", "hidden-waits"],
+    ids=["busy", "overlapped", "mostly-busy", "one-pause", "hidden-waits", "recorder"],
 )
 def test_a_warm_up_is_told_beside_a_long_loop_that_does_not_starve_the_gpu(trace, step):
     conv = "conv fwd f32 x=8x3x32x32 w=64x3x3x3"

@@ -54,6 +54,19 @@ def test_one_launch_between_checkpoints_makes_a_loop_though_no_tick_sees_it(trac
     assert on_host(report(process.wait().write(trace)), "host-bound") == near({("file", 5): 3})
 
 
+@pytest.mark.parametrize(("state", "kind"), [("running", "host-bound"), ("collecting", "cold-start")])
+def test_the_programs_own_code_between_checkpoints_makes_a_loop_too(trace, state, kind):
+    process = train(warm())
+    for _ in range(5):
+        checkpoint(process.does(50 * MS, 7, state=state), 0)
+    assert on_host(report(train(process).write(trace)), kind)[("file", 5)] == near(5)
+
+
+def test_a_long_pause_before_one_checkpoint_does_not(trace):
+    process = checkpoint(train(warm()).does(SECOND, 7), 0)
+    assert on_host(report(train(process).write(trace)), "cold-start")[("file", 5)] == near(1)
+
+
 @pytest.mark.parametrize("is_full", [False, True])
 def test_checkpoints_that_grow_are_one_loop(trace, is_full):
     process = train(warm(), 10)

@@ -265,9 +265,11 @@ def test_a_listeners_client_is_the_outside_though_the_program_started_it(trace, 
     assert told == [5] * (activity == "idle")
 
 
-def test_a_server_whose_children_do_not_sleep_is_simply_idle(trace):
-    process = warm().child(200, "python").became("pipe", 8, pid=200)
-    document = report(loop(process, 20, lambda each, _: each.does(100 * MS, 5, state="socket")).write(trace))
+@pytest.mark.parametrize(("child", "frames"), [("pipe", [CONNECTION]), ("asleep", [])])
+def test_any_other_server_with_a_child_is_simply_idle(trace, child, frames):
+    process = warm().child(200, "python").became(child, 8, pid=200)
+    process.does(30 * MS, 4, *frames, (STANDARD + "socket.py", "accept"), state="listening")
+    document = report(loop(process, 20, lambda each, _: each.does(100 * MS, 5, *frames, state="socket")).write(trace))
     assert activities(document)["idle"] == near(2)
     assert "own-client" not in [note["topic"] for note in document["notes"]]
 
