@@ -88,6 +88,16 @@ def test_checkpoints_with_only_folded_work_between_them_are_a_loop(trace):
     assert on_host(document, "host-bound")[("file", 5)] == near(5)
 
 
+def test_so_they_are_if_every_copy_was_kept_and_no_launch(trace, monkeypatch):
+    process = train(warm(), 10)
+    fold = folding.after(process.now)
+    for _ in range(5):
+        checkpoint(process, 0).launch()
+    copies = {id(call) for lane in process.lanes.values() for call in lane.calls if call.role == "copy"}
+    monkeypatch.setattr(folding, "cold_calls", lambda _: copies)
+    assert list(on_host(report(process.wait().write(trace, fold=fold)), "host-bound")) == [("file", 5)]
+
+
 def test_a_lines_other_files_recur_though_it_saves_the_model_once(trace):
     process = loop(warm(), 100, lambda each, _: each.does(50 * MS, 5, SAVES))
     document = report(train(checkpoint(process.launch(), 0)).write(trace))
