@@ -61,6 +61,7 @@ class Machine:
     name: str
     alone: Command
     folder: Path
+    flags: Sequence[str]  # for each of which it has a plan
     results: set[str] = field(default_factory=set)
     first_uses: dict[str, list[float]] = field(default_factory=dict)  # from the first use of the GPU, by command
 
@@ -76,7 +77,7 @@ class Machine:
         home = self.folder / "home"
         if is_fresh:
             shutil.rmtree(home)
-            for flag in FLAGS:
+            for flag in self.flags:
                 evict(self.plan(flag))
         home.mkdir(parents=True, exist_ok=True)
         places = {"HOME": str(home), "TMPDIR": str(home), "XDG_CACHE_HOME": str(home / ".cache")}
@@ -107,7 +108,7 @@ def is_complete(plan: Path) -> bool:
 
 def learn(machine: Machine) -> None:
     """In fresh homes, until each plan has stopped growing; then it is made read-only, as in an image."""
-    for flag in FLAGS:
+    for flag in machine.flags:
         for _ in range(MOST_LEARNING_STARTS):
             shutil.rmtree(machine.folder / "home", ignore_errors=True)
             machine.start(machine.warm(flag), may_be_cut=False)
@@ -168,14 +169,14 @@ def compare_warm(machine: Machine, rounds: int) -> None:
         show_gain(f"{machine.name}, warm, --cuda, from the first use", *first_uses)
 
 
-def machines_for(commands: Sequence[Command], scratch: Path) -> list[Machine]:
+def machines_for(commands: Sequence[Command], flags: Sequence[str], scratch: Path) -> list[Machine]:
     """Each with its plans. Without commands, for the programs of startup.py."""
     scratch.mkdir(parents=True, exist_ok=True)
     named = {" ".join(Path(word).name for word in command[1:] or command): command for command in commands}
     if not commands:
         output_of([sys.executable, STARTUP, "save", scratch / "model"])
         named = {name: [sys.executable, STARTUP, name, *[scratch / "model"] * (name == "gpt2")] for name in PROGRAMS}
-    machines = [Machine(name, command, Path(tempfile.mkdtemp(dir=scratch))) for name, command in named.items()]
+    machines = [Machine(name, command, Path(tempfile.mkdtemp(dir=scratch)), flags) for name, command in named.items()]
     with ThreadPoolExecutor() as pool:
         list(pool.map(learn, machines))
     return machines
@@ -184,7 +185,8 @@ def machines_for(commands: Sequence[Command], scratch: Path) -> list[Machine]:
 def measure(commands: Sequence[Command], rounds: int, with_warm_machine: bool, scratch: Path) -> None:
     """The programs of startup.py are also timed without --cuda. For others, the first round is recorded on both sides,
     and the report's prediction is held against what was won."""
-    machines, flags = machines_for(commands, scratch), ["--cuda"] if commands else FLAGS
+    flags = ["--cuda"] if commands else FLAGS
+    machines = machines_for(commands, FLAGS if with_warm_machine else flags, scratch)
     gains = [compare_fresh(machine, rounds, flags, predicts=bool(commands)) for machine in machines]
     for flag, each in zip(flags, zip(*gains, strict=True), strict=True):
         show(f"by geometric mean, fresh {flag}", f"{statistics.geometric_mean(each):.2f} times faster")
