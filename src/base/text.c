@@ -22,10 +22,15 @@ static bool steers_a_terminal(utf8proc_int32_t code)
     return property->category == UTF8PROC_CATEGORY_CC || breaks_lines || reorders;
 }
 
+static bool is_plain(char byte)
+{
+    return byte >= ' ' && byte <= '~';
+}
+
 char *cs_put_printable(char *out, const char *bytes, size_t length)
 {
     for (size_t at = 0; at < length;) {
-        if (bytes[at] >= ' ' && bytes[at] <= '~') {
+        if (is_plain(bytes[at])) {
             *out++ = bytes[at++];
             continue;
         }
@@ -63,8 +68,7 @@ size_t cs_text_fit(const char *text, size_t columns, size_t *used)
 
     for (*used = 0; text[length];) {
         utf8proc_int32_t code;
-        bool is_plain = text[length] >= ' ' && text[length] <= '~';
-        size_t bytes = is_plain ? 0 : read_character(text + length, strnlen(text + length, 4), &code);
+        size_t bytes = is_plain(text[length]) ? 0 : read_character(text + length, strnlen(text + length, 4), &code);
         size_t width = bytes ? (size_t)utf8proc_charwidth(code) : 1;
         if (*used + width > columns)
             break;

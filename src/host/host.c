@@ -51,7 +51,9 @@ static void find_stack_marks(struct cs_host *host)
             uint64_t function = stack->frames[i].place | (uint64_t)stack->frames[i].function << 32;
             size_t count = known.count;
             struct cs_call_mark *own = CS_ROW_FOR(&by_function, function, known);
-            *mark = *own = known.count > count ? mark_at(trace, &stack->frames[i]) : *own;
+            if (known.count > count)
+                *own = mark_at(trace, &stack->frames[i]);
+            *mark = *own;
         }
     }
     cs_map_free(&by_function);

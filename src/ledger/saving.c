@@ -48,18 +48,15 @@ static bool parts_files(const struct cs_scanned *scanned, const struct cs_entry 
 
 void cs_book_saving(struct cs_keeper *keeper, const struct cs_scanned *scanned)
 {
-    CS_VECTOR(struct cs_work_span) lines = {0};
+    CS_VECTOR(struct cs_interval) lines = {0};
     struct cs_map index = {0};
 
     CS_EACH(entry, keeper->book.entries) {
         bool copies = copies_for_a_file(scanned, entry);
         if (!copies && !parts_files(scanned, entry))
             continue;
-        struct cs_work_span own =
-            copies ? keeper->ledger->cells[entry->heading.key].work : (struct cs_work_span){0, CS_ANY_WORK};
-        size_t known = lines.count;
-        struct cs_work_span *work = CS_ROW_FOR(&index, line_of(scanned, key_of(scanned, entry)), lines);
-        *work = lines.count > known ? own : cs_join_work_spans(*work, own);
+        struct cs_interval *rounds = CS_ROW_FOR(&index, line_of(scanned, key_of(scanned, entry)), lines);
+        cs_widen(rounds, copies ? keeper->ledger->cells[entry->heading.key].rounds : CS_ANY_ROUNDS);
         if (copies && cs_key_direction(key_of(scanned, entry)) == CS_DEVICE_TO_HOST)
             book_as_pause(entry);
     }
@@ -67,7 +64,7 @@ void cs_book_saving(struct cs_keeper *keeper, const struct cs_scanned *scanned)
         if (!goes_with_copies(scanned, entry))
             continue;
         size_t line = cs_map_get(&index, line_of(scanned, entry->stood ? entry->stood : key_of(scanned, entry)));
-        if (line < lines.count && lines.items[line].least == lines.items[line].most)
+        if (line < lines.count && lines.items[line].end_ns - lines.items[line].start_ns <= 1)
             entry->repeats = false;
     }
     cs_map_free(&index);

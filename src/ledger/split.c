@@ -75,10 +75,9 @@ void cs_count_calls(const struct cs_trace *trace, struct cs_cell *cells, const s
     cell->total_ns += calls->total_ns - split->recorder_ns;
     cell->bytes += calls->bytes;
     if (calls->key->role == CS_ROLE_COPY) {
-        /* Calls come in the order of their starts. */
-        cell->work.least =
-            cell->calls > calls->count || meeting->work_before == CS_ANY_WORK ? cell->work.least : meeting->work_before;
-        cell->work.most = MAX(cell->work.most, meeting->work_before);
+        cs_widen(&cell->rounds, meeting->work_before == CS_ANY_WORK
+                                    ? CS_ANY_ROUNDS
+                                    : (struct cs_interval){meeting->work_before, meeting->work_before + 1});
         cell->own_ns += split->own_ns + split->allocation_ns;
         cell->waiting_ns += split->wait_ns;
         cell->after_work += meeting->follows_work ? calls->count : 0;

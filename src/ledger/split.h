@@ -26,16 +26,7 @@ struct cs_split {
     uint64_t own_ns; /* under cs_account_of() */
 };
 
-/* How much work the process had submitted before the first of some calls, and before the last. */
-struct cs_work_span {
-    uint64_t least;
-    uint64_t most;
-};
-
-static inline struct cs_work_span cs_join_work_spans(struct cs_work_span a, struct cs_work_span b)
-{
-    return (struct cs_work_span){MIN(a.least, b.least), MAX(a.most, b.most)};
-}
+#define CS_ANY_ROUNDS ((struct cs_interval){0, CS_ANY_WORK})
 
 /* One key's calls, summed over all threads. */
 struct cs_cell {
@@ -47,7 +38,7 @@ struct cs_cell {
     uint64_t waiting_ns;        /* ...the rest of both... */
     struct cs_mean timed;       /* ...those that had nothing to wait for, and whose end was seen... */
     uint64_t after_work;        /* ...and those with work since their thread's previous copy */
-    struct cs_work_span work;   /* of copies */
+    struct cs_interval rounds;  /* that its copies lie in. Work begins a new round, so this is no time */
     uint64_t nested_calls;      /* copies that a library made... */
     const struct cs_key *outer; /* ...and the call that the first lay in */
     bool churns;                /* allocations or frees of memory that a loop takes and gives back */

@@ -42,11 +42,14 @@ void cs_regions_add_edge(struct cs_regions *regions, const struct cs_edge *edge)
     bool is_last = edge->flags & CS_EDGE_LAST, begins = edge->flags & CS_EDGE_BEGINS && !is_last;
     size_t at = cs_map_get(&regions->by_string, edge->string);
 
-    if (at == CS_NONE && !begins && !is_last && !cs_region_named(regions, edge->name))
-        return;
-    struct cs_region *region = at == CS_NONE ? region_for(regions, edge->name) : &regions->all.items[at];
-    if (at == CS_NONE)
-        cs_map_put(&regions->by_string, edge->string, (size_t)(region - regions->all.items));
+    if (at == CS_NONE) {
+        if (!begins && !is_last && !cs_region_named(regions, edge->name))
+            return;
+        const struct cs_region *named = region_for(regions, edge->name);
+        at = (size_t)(named - regions->all.items);
+        cs_map_put(&regions->by_string, edge->string, at);
+    }
+    struct cs_region *region = &regions->all.items[at];
     region->is_marked |= !(edge->flags & CS_EDGE_NVTX);
     region->is_apart = edge->flags & CS_EDGE_APART && (region->is_apart || !region->count);
     region->is_partial |= is_last;
